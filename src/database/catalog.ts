@@ -25,6 +25,8 @@ export interface TableName {
 
 export interface Table extends TableName {
   partitioned: boolean;
+  /** `CREATE RULE` rewrites the statements on it. */
+  rewritten: boolean;
   columns: Column[];
   indexes: Index[];
 }
@@ -64,11 +66,11 @@ export async function describeTable(sql: Sql, table: TableName): Promise<Table> 
      WHERE i.indrelid = $1::int8::oid AND i.indisvalid ORDER BY i.indisprimary DESC, c.relname`,
     table.oid,
   );
-  const parents = await sql.rows(
-    `SELECT 1 FROM pg_partitioned_table WHERE partrelid = $1::int8::oid`,
+  const [kind] = await sql.rows<Pick<Table, 'partitioned' | 'rewritten'>>(
+    `SELECT relkind = 'p' AS partitioned, relhasrules AS rewritten FROM pg_class WHERE oid = $1::int8::oid`,
     table.oid,
   );
-  return { ...table, partitioned: parents.length > 0, columns, indexes };
+  return { ...table, partitioned: false, rewritten: false, ...kind, columns, indexes };
 }
 
 /** The unique index that makes these columns name one row at most. */

@@ -7,6 +7,9 @@ export { escapeIdentifier as identifier, escapeLiteral as literal };
  * array, which costs more than the query on a full batch.
  */
 export function arrayValue(values: readonly (string | number | null | undefined)[]): string {
+  const json = JSON.stringify(values);
+  // Without escapes, JSON spells the elements as Postgres does.
+  if (!json.includes('\\')) return `{${json.slice(1, -1)}}`;
   const elements = values.map((value) => {
     if (typeof value === 'string') return `"${value.replace(/["\\]/g, '\\$&')}"`;
     return value ?? 'NULL';

@@ -24,20 +24,16 @@ export async function applyRule(
   tx: Sql,
   { rule, source, locked, verdict, webhooks }: Application,
 ): Promise<Firing[]> {
-  const changed = locked.size > 0 ? await changeRows(tx, rule, [...locked.keys()], verdict) : [];
-  if (changed.length === 0) return [];
-  const ids = changed.map((row) => row.id);
+  if (locked.size === 0) return [];
+  const { rows, suspect } = await changeRows(tx, rule, [...locked.keys()], verdict);
+  if (rows.length === 0) return [];
+  const ids = rows.map((row) => row.id);
 
-  const entries = changed.map(({ id, event = rule.definition.event, data }) => ({
-    id,
-    dueAtMs: locked.get(id),
-    event,
-    data,
-  }));
+  const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
   const written = await writeHistory(
     tx,
     webhooks,
-    { rule: rule.name, source, releases: rule.releases },
+    { rule: rule.name, source, event: rule.definition.event, releases: rule.releases },
     entries,
   );
 
@@ -47,7 +43,7 @@ export async function applyRule(
   await noteUnmatched(tx, rule.name, written, await readLines(tx, unmatched, ids));
   for (const { sql, takesIds } of rule.followUps) await tx.run(sql, ...(takesIds ? [arrayValue(ids)] : []));
 
-  if (rule.set && (rule.followUps.length > 0 || changed.some((row) => row.suspect))) {
+  if (rule.set && (rule.followUps.length > 0 || suspect)) {
     await requireIneligible(tx, rule, ids);
   }
   return entries.map(({ id, dueAtMs }) => ({

@@ -13,6 +13,15 @@ export interface HistoryEntry {
   data?: string | null;
 }
 
+/** What the entries of one batch share. */
+export interface Heading {
+  rule: string;
+  source: Source;
+  /** For the entries that name none. */
+  event?: string;
+  releases?: Release[];
+}
+
 export interface Written {
   firedAtMs: number;
   firstId: bigint;
@@ -24,21 +33,23 @@ export interface Written {
 export async function writeHistory(
   tx: Sql,
   webhooks: WebhookSettings[],
-  { rule, source, releases = [] }: { rule: string; source: Source; releases?: Release[] },
+  { rule, source, event, releases = [] }: Heading,
   entries: HistoryEntry[],
 ): Promise<Written> {
   type Row = Omit<Written, 'toRelease'> & { totals: Totals[] };
-  const ids = arrayValue(entries.map(({ id }) => id));
+  // `unnest` fills up the shorter arrays with NULL.
+  const column = (name: keyof HistoryEntry): string =>
+    arrayValue(entries.some((entry) => entry[name] !== undefined) ? entries.map((entry) => entry[name]) : []);
   const [row] = await tx.rows<Row>(
     writeHistorySql(releases),
     rule,
     source,
     JSON.stringify(webhooks.map(({ name, events }) => ({ name, events }))),
-    ids,
-    arrayValue(entries.map(({ dueAtMs }) => dueAtMs)),
-    arrayValue(entries.map(({ event }) => event)),
-    arrayValue(entries.map(({ data }) => data)),
-    ...releases.map(() => ids),
+    column('id'),
+    column('dueAtMs'),
+    column('event'),
+    column('data'),
+    event ?? null,
   );
   const { totals, ...written } = row as Row;
   return {
@@ -49,15 +60,13 @@ export async function writeHistory(
 
 /** The lines are read once, for both history and the totals, and never leave Postgres. */
 function writeHistorySql(releases: Release[]): string {
-  const forEach = (
-    sql: (relation: string, release: Release, index: number) => string,
-    separator = ' ',
-  ): string => releases.map((release, index) => sql(`ot_lines${index}`, release, index)).join(separator);
+  const forEach = (sql: (relation: string, release: Release) => string, separator = ' '): string =>
+    releases.map((release, index) => sql(`ot_lines${index}`, release)).join(separator);
   return `
-    WITH ${forEach((lines, release, index) => `${lines} AS MATERIALIZED (${linesSql(release, `$${8 + index}`)}),`)}
+    WITH ${forEach((lines, release) => `${lines} AS MATERIALIZED (${linesSql(release, '$4::text[]')}),`)}
     written AS (
       INSERT INTO order_timeout.history (rule, source, fired_at, row_id, due_at, event, data, released)
-      SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, event, data,
+      SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data,
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
       FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[]) AS entry(id, due_ms, event, data)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}

@@ -43,8 +43,19 @@ beforeAll(async () => {
       set: 'closed = now()',
     };
   };
-  for (const [name, [type]] of Object.entries(IDS)) await add(`id_${name}`, type, 'timestamptz', {});
+  await env.sql('CREATE TABLE shelf (name text PRIMARY KEY, free int)');
+  for (const [name, [type]] of Object.entries(IDS)) {
+    await add(`id_${name}`, type, 'timestamptz', {});
+    await env.sql(
+      `ALTER TABLE id_${name} ADD shelf text DEFAULT '${name}'; INSERT INTO shelf VALUES ('${name}', 0)`,
+    );
+    const release = { from: `id_${name}`, order: 'id', quantity: 1, to: 'shelf', match: { name: 'shelf' } };
+    rules[`id_${name}`].release = [{ ...release, add: 'free' }];
+  }
   for (const [name, [type, due]] of Object.entries(DUES)) await add(`due_${name}`, 'text', type, due);
+  await add('audited', 'text', 'timestamptz', {});
+  await env.sql(`CREATE TABLE audit (id text);
+    CREATE RULE audit AS ON UPDATE TO audited DO ALSO INSERT INTO audit VALUES (OLD.id)`);
   await add('berlin', 'text', 'timestamp', { zone: 'Europe/Berlin', after: '1d' });
   await add('days', 'text', 'date', { zone: 'Asia/Tokyo', after: '12h' });
   await env.sql(`CREATE TYPE "Status" AS ENUM ('OPEN', 'SHUT');
@@ -83,6 +94,16 @@ test.concurrent.each(Object.entries(IDS))('an id of type %s', async (name, [, st
   await env.publish({ orderId: published, ...(name !== 'text' && { rule }) });
 
   expect(await firingOf(env, stored, rule)).toMatchObject({ source: 'message' });
+  expect(await env.sql('SELECT free FROM shelf WHERE name = $1', [name])).toEqual([{ free: 1 }]);
+});
+
+test('a table whose updates CREATE RULE rewrites', async () => {
+  await env.sql(`INSERT INTO audited VALUES ('watched', now())`);
+
+  await env.publish({ orderId: 'watched', rule: 'audited' });
+
+  await firingOf(env, 'watched', 'audited');
+  expect(await env.sql('SELECT id FROM audit')).toEqual([{ id: 'watched' }]);
 });
 
 test.concurrent.each(Object.entries(DUES))('a deadline of the form %s', async (name, [, , written]) => {
