@@ -2,6 +2,7 @@ import type { Channel, ConsumeMessage, MessageProperties } from 'amqplib';
 import { closeChannel, type Link } from './link';
 
 const PREFETCH = 4096;
+const NARROW_PREFETCH = 100;
 /** The rest of the prefetch window stays free, so that held messages cannot keep out ones that are due. */
 const MAX_HELD = 3072;
 
@@ -25,27 +26,41 @@ export class Subscription {
   private readonly unacknowledged = new Set<number>();
   private readonly toAcknowledge = new Set<number>();
   private wake: (() => void) | undefined;
+  private consumer: { tag: string; prefetch: number } | undefined;
+  private wantedPrefetch = PREFETCH;
+  private changing = Promise.resolve();
 
-  private constructor(private readonly channel: Channel) {
+  private constructor(
+    private readonly channel: Channel,
+    private readonly queue: string,
+  ) {
     channel.on('close', () => this.end());
   }
 
   static async open(link: Link, queue: string): Promise<Subscription> {
-    const channel = await link.openChannel();
-    const subscription = new Subscription(channel);
-    await channel.prefetch(PREFETCH);
-    await channel.consume(queue, (message) => subscription.receive(message));
+    const subscription = new Subscription(await link.openChannel(), queue);
+    await subscription.consume();
     return subscription;
   }
 
-  /** Whatever has arrived, as soon as anything has. Empty once the subscription has ended. */
-  async take(limit: number): Promise<Delivery[]> {
+  /** While narrow, the broker sends only a few deliveries ahead. Those in hand stay in hand. Never rejects. */
+  narrow(narrow: boolean): Promise<void> {
+    this.wantedPrefetch = narrow ? NARROW_PREFETCH : PREFETCH;
+    return this.adjust();
+  }
+
+  /** Whatever has arrived, as soon as anything has. Empty after `waitMs`, and once the subscription has ended. */
+  async take(limit: number, waitMs?: number): Promise<Delivery[]> {
     if (!this.ended && this.woken.length + this.arrived.length === 0) {
+      const timer = waitMs === undefined ? undefined : setTimeout(() => this.notify(), waitMs);
       await new Promise<void>((resolve) => (this.wake = resolve));
+      clearTimeout(timer);
     }
     if (this.ended) return [];
     const woken = this.woken.splice(0, limit);
-    return [...woken, ...this.arrived.splice(0, limit - woken.length)];
+    const taken = [...woken, ...this.arrived.splice(0, limit - woken.length)];
+    if (this.consumer?.prefetch !== this.wantedPrefetch) void this.adjust();
+    return taken;
   }
 
   get canHold(): boolean {
@@ -80,6 +95,22 @@ export class Subscription {
     this.end();
     this.sendAcknowledgements();
     await closeChannel(this.channel);
+  }
+
+  private adjust(): Promise<void> {
+    return (this.changing = this.changing.then(() => this.consume()).catch(() => this.end()));
+  }
+
+  /** A consumer's prefetch is fixed, so another takes its place. They overlap, so that the queue always shows one. */
+  private async consume(): Promise<void> {
+    const { channel, consumer: former, wantedPrefetch: prefetch } = this;
+    if (this.ended || former?.prefetch === prefetch) return;
+    // Each consumer brings a window of its own, so widening waits until the last wide one's has been taken.
+    if (prefetch === PREFETCH && this.arrived.length > NARROW_PREFETCH) return;
+    await channel.prefetch(prefetch);
+    const { consumerTag } = await channel.consume(this.queue, (message) => this.receive(message));
+    this.consumer = { tag: consumerTag, prefetch };
+    if (former) await channel.cancel(former.tag);
   }
 
   private receive(message: ConsumeMessage | null): void {
