@@ -1,7 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 
-const FLAG = '--max-semi-space-size=16';
-const ALREADY_SET = /--max[-_]semi[-_]space[-_]size/;
+/** A small heap gains nothing from four helper threads, and on a busy machine each collection waits for them all. */
+const FLAGS = ['--max-semi-space-size=16', '--v8-pool-size=1'];
+const ALREADY_SET = /--max[-_]semi[-_]space[-_]size|--v8[-_]pool[-_]size/;
 
 type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
 
@@ -22,7 +23,7 @@ function capYoungHeap(): void {
   // The channel to a process manager would not survive.
   if (process.channel) return;
   try {
-    execve?.(execPath, [execPath, FLAG, ...execArgv, ...argv.slice(1)], env);
+    execve?.(execPath, [execPath, ...FLAGS, ...execArgv, ...argv.slice(1)], env);
   } catch {
     // Windows and Node's permission model refuse. The service only takes more memory there.
   }
