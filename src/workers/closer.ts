@@ -1,16 +1,17 @@
 import type { Link } from '../broker/link';
 import { CLOSE_QUEUE } from '../broker/names';
-import { Subscription, type Delivery } from '../broker/subscription';
+import { Subscription } from '../broker/subscription';
 import type { Metrics } from '../observe/metrics';
-import { BATCH_SIZE } from '../rules/fire';
 import { isPaused } from '../rules/pause';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 import type { Drainer } from './drainer';
 import type { Forwarder } from './forwarder';
+import { takeWakeUps } from './intake';
+import type { Lookout } from './lookout';
 import { Loop } from './loop';
-import { readWakeUps, type Visit } from './read-wake-ups';
-import { PausedError, visitRows, type Findings, type Visitor } from './visit-rows';
+import { idsUnder, type Visit, type WakeUps } from './read-wake-ups';
+import { PausedError, visitRows, type Sightings, type Visitor } from './visit-rows';
 
 const RESUBSCRIBE_MS = 500;
 
@@ -22,6 +23,8 @@ export interface CloserParts extends Visitor {
   forwarder: Forwarder;
   /** Absent where `drain` is off. */
   drainer?: Drainer;
+  /** Empty where `drain` is off. */
+  lookouts: Map<Rule, Lookout>;
   metrics: Metrics;
 }
 
@@ -46,10 +49,11 @@ export class Closer {
         this.hasStarted = true;
         return false;
       }
-      if (wasPaused) for (const rule of parts.rules.all) parts.drainer?.lookForBacklog(rule);
+      if (wasPaused) for (const lookout of parts.lookouts.values()) lookout.notice([]);
       await this.consume(signal);
       return false;
     });
+    parts.drainer?.on('backlog', (underWay) => void this.subscription?.narrow(underWay));
   }
 
   /** Subscribes sooner, where it is waiting to. */
@@ -73,7 +77,10 @@ export class Closer {
     this.parts.problems.report('closer', undefined);
     try {
       while (!subscription.ended && !signal.aborted) {
-        await this.handleBatch(subscription, await subscription.take(BATCH_SIZE));
+        await this.handleBatch(
+          subscription,
+          await takeWakeUps(subscription, this.parts.rules, this.parts.lookouts),
+        );
         await this.parts.drainer?.yieldToBacklog();
       }
       this.state = 'stopped';
@@ -86,35 +93,31 @@ export class Closer {
     }
   }
 
-  private async handleBatch(from: Subscription, deliveries: Delivery[]): Promise<void> {
-    const { visits, unreadable } = readWakeUps(deliveries, this.parts.rules);
-    const findings = await this.fireDue(visits);
+  private async handleBatch(from: Subscription, { visits, unreadable }: WakeUps): Promise<void> {
+    const sightings = await this.fireDue(visits);
     // Last: a crash before this line redelivers the batch, and firing twice changes nothing.
-    for (const visit of visits) this.settle(from, visit, findings);
+    for (const visit of visits) this.settle(from, visit, sightings);
     for (const { delivery, reason } of unreadable) this.parts.forwarder.park(from, delivery, reason);
   }
 
-  private async fireDue(visits: Visit[]): Promise<Map<Rule, Findings>> {
-    const byRule = new Map<Rule, Findings>();
+  private async fireDue(visits: Visit[]): Promise<Map<Rule, Sightings>> {
+    const byRule = new Map<Rule, Sightings>();
     for (const rule of this.parts.rules.all) {
-      const ids = new Set(visits.flatMap((visit) => visit.ids.get(rule) ?? []));
-      if (ids.size === 0) continue;
-      byRule.set(rule, await visitRows(this.parts, rule, [...ids]));
-      // Also where none was due: after a burst, the wake-ups of due rows are stuck behind stale ones like these.
-      this.parts.drainer?.lookForBacklog(rule);
+      const ids = idsUnder(rule, visits);
+      if (ids.length > 0) byRule.set(rule, await visitRows(this.parts, rule, ids));
     }
     return byRule;
   }
 
   /** A wake-up yields one more at most, for its row's earliest remaining deadline. */
-  private settle(from: Subscription, visit: Visit, byRule: Map<Rule, Findings>): void {
+  private settle(from: Subscription, visit: Visit, byRule: Map<Rule, Sightings>): void {
     const { forwarder, metrics } = this.parts;
     let lookAtMs: number | undefined;
     let missingMeansDeleted = false;
     for (const [rule, id] of visit.ids) {
-      const findings = byRule.get(rule);
+      const sightings = byRule.get(rule);
       // One rule's change can make the row eligible for another, as opening an auction does for ending it.
-      const next = visit.ids.size > 1 && findings?.fired.has(id) ? 0 : findings?.nextLookMs.get(id);
+      const next = visit.ids.size > 1 && sightings?.fired.has(id) ? 0 : sightings?.nextLookMs.get(id);
       if (next !== undefined) lookAtMs = Math.min(lookAtMs ?? next, next);
       missingMeansDeleted ||= rule.definition.preset?.missingMeansDeleted ?? false;
     }

@@ -17,10 +17,12 @@ export interface Unreadable {
   reason: string;
 }
 
-export function readWakeUps(
-  deliveries: Delivery[],
-  rules: RuleSet,
-): { visits: Visit[]; unreadable: Unreadable[] } {
+export interface WakeUps {
+  visits: Visit[];
+  unreadable: Unreadable[];
+}
+
+export function readWakeUps(deliveries: Delivery[], rules: RuleSet): WakeUps {
   const visits: Visit[] = [];
   const unreadable: Unreadable[] = [];
   for (const delivery of deliveries) {
@@ -29,6 +31,11 @@ export function readWakeUps(
     else visits.push(result);
   }
   return { visits, unreadable };
+}
+
+/** The rows that these wake-ups name for one rule, each once. */
+export function idsUnder(rule: Rule, visits: Visit[]): string[] {
+  return [...new Set(visits.flatMap((visit) => visit.ids.get(rule) ?? []))];
 }
 
 /** A string is the reason to park it. */

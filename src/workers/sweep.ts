@@ -13,7 +13,7 @@ export function sweepName(rule: Rule): string {
 /** The safety net. Each rule has its own loop, so that one's backlog or fault delays no other. */
 export function startSweep(rule: Rule, intervalMs: number, drainer: Drainer, problems: Problems): Loop {
   return new Loop(sweepName(rule), intervalMs, problems, async () => {
-    await drainer.drain(rule, 'sweep', MARGIN_MS);
+    await drainer.sweep(rule, MARGIN_MS);
     return false;
   });
 }

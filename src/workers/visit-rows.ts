@@ -18,31 +18,31 @@ export interface Visitor {
   problems: Problems;
 }
 
-export interface Findings {
+export interface Sightings {
   /** When to look at each row next, by `performance.now()`; `Infinity` for never. Missing rows are absent. */
   nextLookMs: Map<string, number>;
   fired: Set<string>;
 }
 
 /** Fires those of the rows that are due. Rejects only while Postgres is unavailable or firing is paused. */
-export async function visitRows(visitor: Visitor, rule: Rule, ids: string[]): Promise<Findings> {
-  const findings: Findings = { nextLookMs: new Map(), fired: new Set() };
-  await visit(visitor, rule, ids, findings);
-  return findings;
+export async function visitRows(visitor: Visitor, rule: Rule, ids: string[]): Promise<Sightings> {
+  const sightings: Sightings = { nextLookMs: new Map(), fired: new Set() };
+  await visit(visitor, rule, ids, sightings);
+  return sightings;
 }
 
-async function visit(visitor: Visitor, rule: Rule, ids: string[], findings: Findings): Promise<void> {
+async function visit(visitor: Visitor, rule: Rule, ids: string[], sightings: Sightings): Promise<void> {
   const part = `rule ${rule.name}`;
   try {
-    await inspectAndFire(visitor, rule, ids, findings);
+    await inspectAndFire(visitor, rule, ids, sightings);
     visitor.problems.report(part, undefined);
   } catch (error) {
     if (error instanceof PausedError || isUnavailable(error)) throw error;
     const oneRowsFault = isDataError(error);
     if (oneRowsFault && ids.length > 1) {
       const half = Math.ceil(ids.length / 2);
-      await visit(visitor, rule, ids.slice(0, half), findings);
-      return visit(visitor, rule, ids.slice(half), findings);
+      await visit(visitor, rule, ids.slice(0, half), sightings);
+      return visit(visitor, rule, ids.slice(half), sightings);
     }
     const reason = describeError(error);
     visitor.problems.note(part, reason);
@@ -50,7 +50,8 @@ async function visit(visitor: Visitor, rule: Rule, ids: string[], findings: Find
     const backOffMs = oneRowsFault
       ? await holdRows(visitor.engine, rule, ids, 'failed', reason).catch(() => undefined)
       : undefined;
-    for (const id of ids) findings.nextLookMs.set(id, performance.now() + (backOffMs ?? UNREADABLE_RETRY_MS));
+    for (const id of ids)
+      sightings.nextLookMs.set(id, performance.now() + (backOffMs ?? UNREADABLE_RETRY_MS));
   }
 }
 
@@ -58,7 +59,7 @@ async function inspectAndFire(
   { engine, confirmer }: Visitor,
   rule: Rule,
   ids: string[],
-  findings: Findings,
+  sightings: Sightings,
 ): Promise<void> {
   const { rows, nowMs, paused } = await inspectRows(engine.db, rule, ids);
   if (paused) throw new PausedError();
@@ -66,7 +67,7 @@ async function inspectAndFire(
   const toAsk: string[] = [];
   const toFire: string[] = [];
   for (const [id, row] of rows) {
-    findings.nextLookMs.set(id, seenAtMs + delayMs(row, nowMs));
+    sightings.nextLookMs.set(id, seenAtMs + delayMs(row, nowMs));
     if (row.state !== 'due') continue;
     if (!row.hold) (rule.definition.confirm ? toAsk : toFire).push(row.id);
     else if (row.hold.state === 'confirmed') toFire.push(row.id);
@@ -76,8 +77,8 @@ async function inspectAndFire(
   const { fired } = await fire(engine, rule, { ids: toFire }, 'message');
   for (const firing of fired) {
     const id = rule.id.normalize(firing.id) ?? firing.id;
-    findings.fired.add(id);
-    findings.nextLookMs.set(id, Infinity);
+    sightings.fired.add(id);
+    sightings.nextLookMs.set(id, Infinity);
   }
 }
 

@@ -6,12 +6,14 @@ import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
 import type { Engine } from '../rules/engine';
+import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { Closer } from './closer';
 import { Confirmer } from './confirmer';
 import { Drainer } from './drainer';
 import { EventRelay } from './event-relay';
 import { Forwarder } from './forwarder';
+import { Lookout } from './lookout';
 import type { Loop } from './loop';
 import { createObserver } from './observer';
 import { startPruner } from './pruner';
@@ -42,6 +44,7 @@ export class Workers {
   readonly links: { consuming: Link; publishing: Link };
   private readonly confirmer: Confirmer;
   private readonly drainer: Drainer;
+  private readonly lookouts: Map<Rule, Lookout>;
   private readonly forwarder: Forwarder;
   private readonly relay: EventRelay;
   private readonly senders: Loop[];
@@ -60,7 +63,9 @@ export class Workers {
     this.rules = rules;
     this.scheduler = new Scheduler(publishing, waitQueues, metrics, problems);
     const confirmer = (this.confirmer = new Confirmer(engine, problems));
-    this.drainer = new Drainer(engine, confirmer, problems);
+    this.drainer = new Drainer(engine, confirmer);
+    const watched = settings.drain ? rules.all : [];
+    this.lookouts = new Map(watched.map((rule) => [rule, new Lookout(db, rule, this.drainer, problems)]));
     const forwarder = (this.forwarder = new Forwarder({
       link: publishing,
       db,
@@ -80,6 +85,7 @@ export class Workers {
       confirmer,
       forwarder,
       drainer,
+      lookouts: this.lookouts,
       metrics,
       problems,
     });
@@ -98,7 +104,14 @@ export class Workers {
   /** What takes on work stops first, then what passes it on. */
   async stop(): Promise<void> {
     const stopAll = (parts: { stop(): Promise<void> }[]) => Promise.all(parts.map((part) => part.stop()));
-    await stopAll([this.closer, this.drainer, this.confirmer, this.topology, ...this.loops]);
+    await stopAll([
+      this.closer,
+      ...this.lookouts.values(),
+      this.drainer,
+      this.confirmer,
+      this.topology,
+      ...this.loops,
+    ]);
     await stopAll([this.scheduler, this.forwarder, this.relay]);
     await Promise.all([this.links.consuming.close(), this.links.publishing.close()]);
   }

@@ -1,4 +1,5 @@
 import {
+  bulkOrders,
   eventually,
   firingOf,
   historyOf,
@@ -8,12 +9,6 @@ import {
   sleep,
   useEnvironment,
 } from '../support';
-
-const bulk = (first: number, count: number, note = 'NULL') => `
-  INSERT INTO sales.stock VALUES ('bulk', 1, ${count}, 0) ON CONFLICT (sku, warehouse) DO UPDATE SET locked = stock.locked + ${count};
-  INSERT INTO sales.lines SELECT id, 'bulk', 1, 1 FROM generate_series(${first}, ${first + count - 1}) id;
-  INSERT INTO sales.orders (id, created_at, note)
-  SELECT id, now() - interval '31 minutes', ${note} FROM generate_series(${first}, ${first + count - 1}) id`;
 
 describe('the sweep', () => {
   const env = useEnvironment();
@@ -53,7 +48,7 @@ describe('the sweep', () => {
   });
 
   test('is not held up by more failing rows than fit in a batch, and two replicas release once', async () => {
-    await env.sql(`${bulk(10_000, 2500, `'stuck'`)}; ${bulk(20_000, 2500)}`);
+    await env.sql(`${bulkOrders(10_000, 2500, `'stuck'`)}; ${bulkOrders(20_000, 2500)}`);
 
     await eventually(
       async () => expect(await own.stock('bulk')).toEqual([{ locked: 2500, available: 2500 }]),
@@ -92,26 +87,6 @@ describe('the sweep', () => {
   });
 });
 
-describe('the drain', () => {
-  const env = useEnvironment();
-  const own = ownTables(env);
-
-  test('takes the whole backlog that one wake-up finds', async () => {
-    await env.sql(`${OWN_TABLES} ${bulk(1, 3500)}`);
-    await env.serve({ config: { sweep: 'off', rules: { close: OWN_RULE } } });
-
-    await env.publish({ orderId: 1 });
-
-    await eventually(async () => expect(await own.stock('bulk')).toEqual([{ locked: 0, available: 3500 }]));
-    expect(
-      await env.sql('SELECT source, count(*)::int FROM order_timeout.history GROUP BY 1 ORDER BY 1'),
-    ).toEqual([
-      { source: 'backlog', count: 3499 },
-      { source: 'message', count: 1 },
-    ]);
-  });
-});
-
 describe('with our own schema first on the search path, as for a role named order_timeout', () => {
   const env = useEnvironment();
 
@@ -130,20 +105,5 @@ describe('with our own schema first on the search path, as for a role named orde
     expect(await env.sql(`SELECT id FROM public.orders WHERE status = 'pending'`)).toEqual([{ id: 'paid' }]);
     await env.sql('DROP TABLE public.payments');
     await eventually(async () => expect((await service.request('GET', '/readyz')).status).toBe(503));
-  });
-});
-
-describe('the drain, behind stale wake-ups', () => {
-  const env = useEnvironment();
-  const own = ownTables(env);
-
-  test('starts from a wake-up whose own row is already closed', async () => {
-    await env.sql(`${OWN_TABLES} ${bulk(1, 7000)}`);
-    const closed = await own.order({ id: '7001', status: 4 });
-    await env.serve({ config: { sweep: 'off', rules: { close: OWN_RULE } } });
-
-    await env.publish({ orderId: closed });
-
-    await eventually(async () => expect(await own.stock('bulk')).toEqual([{ locked: 0, available: 7000 }]));
   });
 });

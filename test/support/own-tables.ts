@@ -36,6 +36,13 @@ export const OWN_RULE = {
   event: 'order.closed',
 };
 
+/** SQL for many overdue orders in `OWN_TABLES`, each holding one unit of the SKU `bulk`. */
+export const bulkOrders = (first: number, count: number, note = 'NULL') => `
+  INSERT INTO sales.stock VALUES ('bulk', 1, ${count}, 0) ON CONFLICT (sku, warehouse) DO UPDATE SET locked = stock.locked + ${count};
+  INSERT INTO sales.lines SELECT id, 'bulk', 1, 1 FROM generate_series(${first}, ${first + count - 1}) id;
+  INSERT INTO sales.orders (id, created_at, note)
+  SELECT id, now() - interval '31 minutes', ${note} FROM generate_series(${first}, ${first + count - 1}) id`;
+
 /** Works on `OWN_TABLES`. Each order holds 2 units of a SKU named after it, unless given another. */
 export function ownTables(env: Environment) {
   let lastId = 1000;

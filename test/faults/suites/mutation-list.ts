@@ -49,7 +49,7 @@ export const MUTATIONS: Mutation[] = [
       {
         file: 'src/workers/closer.ts',
         find: /^ *private async handleBatch\(.*\{$/m,
-        replace: '$& for (const delivery of deliveries) from.acknowledge(delivery);',
+        replace: '$& for (const { delivery } of visits) from.acknowledge(delivery);',
       },
     ],
     // A kill loses nothing where each order of the batch in hand has a second wake-up.
