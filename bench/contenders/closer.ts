@@ -27,7 +27,7 @@ export interface Closer {
 export async function startCloser(stage: Stage, contender: Contender, timeoutMs?: number): Promise<Closer> {
   const { process, url } = contender.work
     ? { process: await forkCloser(stage, contender), url: undefined }
-    : await serve(stage, timeoutMs);
+    : await serve(stage, contender, timeoutMs);
   const exited = once(process, 'exit');
   return {
     process,
@@ -85,9 +85,10 @@ async function inParallel<Item>(items: Item[], lanes: number, work: (item: Item)
   );
 }
 
-function serve({ databaseUrl, amqpUrl }: Stage, timeoutMs: number | undefined) {
+function serve({ databaseUrl, amqpUrl }: Stage, { settings }: Contender, timeoutMs: number | undefined) {
   const cwd = temporaryFolder('bench');
-  if (timeoutMs) writeFileSync(join(cwd, 'order-timeout.yml'), `timeouts: [${timeoutMs}ms]\n`);
+  const lines = [settings, timeoutMs && `timeouts: [${timeoutMs}ms]`].filter(Boolean);
+  if (lines.length > 0) writeFileSync(join(cwd, 'order-timeout.yml'), lines.join('\n'));
   return startService({ cwd, env: { DATABASE_URL: databaseUrl, AMQP_URL: amqpUrl } });
 }
 

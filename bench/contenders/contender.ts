@@ -16,6 +16,8 @@ export interface Contender<Knob extends string = string> {
   tuning: Tuning<Knob>;
   /** What serves it better where lateness counts, and not throughput. */
   steadyTuning?: Partial<Tuning<Knob>>;
+  /** The product's settings file. The default is none. */
+  settings?: string;
   /** Starts closing, in a process of its own. The product has none: its process is `serve`. */
   work?(addresses: Addresses, transaction: Transaction, tuning: Tuning<Knob>): Promise<void>;
   /** The side of the order service. */

@@ -11,7 +11,7 @@ export const graphileWorker: Contender<'batchSize' | 'lanes' | 'concurrentJobs' 
   name: 'graphile-worker',
   kind: 'peer',
   file: __filename,
-  tuning: { batchSize: 2500, lanes: 2, concurrentJobs: 5000, localQueue: 2500, pollMs: 10 },
+  tuning: { batchSize: 5000, lanes: 2, concurrentJobs: 10_000, localQueue: 10_000, pollMs: 10 },
   steadyTuning: { concurrentJobs: 200, localQueue: 201 },
 
   async work({ databaseUrl }, transaction, tuning) {

@@ -50,7 +50,7 @@ export const polling: Contender<'batchSize' | 'lanes'> = {
   name: 'Polling each second',
   kind: 'recipe',
   file: __filename,
-  tuning: { batchSize: 2500, lanes: 2 },
+  tuning: { batchSize: 5000, lanes: 2 },
   work(_addresses, transaction, { batchSize, lanes }) {
     async function poll(): Promise<never> {
       // Deadlines come at any moment of the second.

@@ -2,7 +2,7 @@ import { rounded, table } from './markdown';
 import type { Results } from './results';
 
 /** The figures whose spread is shown beside their median. */
-const WITH_RANGE = ['perSecond', 'p99Ms'];
+const WITH_RANGE = ['perSecond', 'p99Ms', 'open', 'notStored'];
 
 const HEADINGS: Record<string, string> = {
   orders: 'Orders',

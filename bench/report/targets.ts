@@ -1,7 +1,8 @@
 import { CONTENDERS } from '../contenders';
 import { orderTimeout } from '../contenders/order-timeout';
 import { ttlQueue } from '../contenders/recipes';
-import { ODD_DEADLINES } from '../workloads/steady';
+import { IDLE_BROKER } from '../workloads/burst';
+import { ODD_DEADLINES, ONE_HOP } from '../workloads/steady';
 import { table } from './markdown';
 import type { Results } from './results';
 
@@ -22,48 +23,52 @@ export function targetsTable(results: Results): string {
 
 function targets(results: Results): Target[] {
   const ours = (workload: string, figure: string) => results.median(workload, orderTimeout.name, figure);
-  const manyOverFew = (figure: string) =>
-    results.median('waiting', 'many', figure) / results.median('waiting', 'few', figure);
-  const against = (
-    kind: string,
-    workload: string,
-    figure: string,
-    pick: typeof Math.max,
-  ): [string, number] => {
+  const ratio = (workload: string, figure: string, label: string, other: string) =>
+    results.median(workload, label, figure) / results.median(workload, other, figure);
+  const best = (kind: string, workload: string, figure: string, pick: typeof Math.max): string => {
     const among = CONTENDERS.filter((contender) => contender.kind === kind);
-    const best = results.best(workload, figure, among, pick);
-    return [String(best?.label), ours(workload, figure) / Number(best?.value)];
+    return String(results.best(workload, figure, among, pick)?.label);
   };
-  const burstPeer = against('peer', 'burst', 'perSecond', Math.max);
-  const limit = against('limit', 'burst', 'perSecond', Math.max);
-  const steadyPeer = against('peer', 'steady', 'p99Ms', Math.min);
-  const checkoutPeer = against('peer', 'checkouts', 'p99Ms', Math.min);
-  const schedulingPeer = against('peer', 'scheduling', 'perSecond', Math.max);
-  const perMessage = results.median('burst', ttlQueue.name, 'perSecond');
-  const odd = results.median('steady', ODD_DEADLINES, 'p99Ms');
+  const speed = (workload: string, other: string) => ratio(workload, 'perSecond', orderTimeout.name, other);
+  const p99 = (workload: string, other: string) => ratio(workload, 'p99Ms', orderTimeout.name, other);
+  const burstPeer = best('peer', 'burst', 'perSecond', Math.max);
+  const limit = best('limit', 'burst', 'perSecond', Math.max);
+  const steadyPeer = best('peer', 'steady', 'p99Ms', Math.min);
+  const checkoutPeer = best('peer', 'checkouts', 'p99Ms', Math.min);
+  const schedulingPeer = best('peer', 'scheduling', 'perSecond', Math.max);
+  const bulkPeer = best('peer', 'scheduling', 'bulkPerSecond', Math.max);
+  const overBulk = ours('scheduling', 'perSecond') / results.median('scheduling', bulkPeer, 'bulkPerSecond');
+  const early = Math.max(...results.values('steady', orderTimeout.name, 'early'));
   return [
-    [`Burst: speed ÷ the fastest peer's (${burstPeer[0]})`, burstPeer[1], '≥', 1.5],
-    [`Burst: speed ÷ the limit (${limit[0]})`, limit[1], '≥', 0.8],
-    ['Burst: speed ÷ one transaction per message', ours('burst', 'perSecond') / perMessage, '≥', 25],
+    [`Burst: speed ÷ the fastest peer's (${burstPeer})`, speed('burst', burstPeer), '≥', 1.5],
+    [`Burst: speed ÷ the limit (${limit})`, speed('burst', limit), '≥', 0.8],
+    [
+      'The same with one wake-up, so an idle broker',
+      ratio('burst', 'perSecond', IDLE_BROKER, limit),
+      '≥',
+      0.8,
+    ],
+    ['Burst: speed ÷ one transaction per message', speed('burst', ttlQueue.name), '≥', 25],
     ['Burst: peak memory, MB', ours('burst', 'memoryMb'), '≤', 250],
+    ['Large burst: time ÷ that of the usual one', ratio('large', 'elapsedMs', 'large', 'usual'), '≤', 12],
+    [`Checkouts: p99 wait ÷ that under ${checkoutPeer}`, p99('checkouts', checkoutPeer), '≤', 1],
+    ['Steady: closed early, worst run', early, '≤', 0],
+    [`Steady: p99 lateness ÷ the best peer's (${steadyPeer})`, p99('steady', steadyPeer), '≤', 1],
     [
-      'Large burst: time ÷ that of the burst',
-      ours('large', 'elapsedMs') / ours('burst', 'elapsedMs'),
+      'Steady: p99 lateness of odd deadlines ÷ that of one hop',
+      ratio('steady', 'p99Ms', ODD_DEADLINES, ONE_HOP),
       '≤',
-      12,
+      2,
     ],
-    [`Checkouts: p99 wait ÷ that under ${checkoutPeer[0]}`, checkoutPeer[1], '≤', 1],
     [
-      'Steady: closed early, worst run',
-      Math.max(...results.values('steady', orderTimeout.name, 'early')),
-      '≤',
-      0,
+      `Scheduling: speed ÷ the fastest peer's (${schedulingPeer})`,
+      speed('scheduling', schedulingPeer),
+      '≥',
+      1,
     ],
-    [`Steady: p99 lateness ÷ the best peer's (${steadyPeer[0]})`, steadyPeer[1], '≤', 1],
-    ['Steady: p99 lateness of odd deadlines ÷ that of one hop', odd / ours('steady', 'p99Ms'), '≤', 2],
-    [`Scheduling: speed ÷ the fastest peer's (${schedulingPeer[0]})`, schedulingPeer[1], '≥', 1],
-    ['Many waiting: peak memory ÷ that with few', manyOverFew('memoryMb'), '≤', 1.2],
+    [`The same against the fastest bulk call (${bulkPeer})`, overBulk, '≥', 1],
+    ['Many waiting: peak memory ÷ that with few', ratio('waiting', 'memoryMb', 'many', 'few'), '≤', 1.2],
     ['Many waiting: peak memory, MB', results.median('waiting', 'many', 'memoryMb'), '≤', 250],
-    ['Many waiting: p99 lateness ÷ that with few', manyOverFew('p99Ms'), '≤', 1.5],
+    ['Many waiting: p99 lateness ÷ that with few', ratio('waiting', 'p99Ms', 'many', 'few'), '≤', 1.5],
   ];
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import {
   condaEnvironment,
   freePort,
+  queryOnce,
   run,
   startDaemon,
   startPostgres,
@@ -12,7 +13,14 @@ import {
 } from '../../scripts/servers';
 
 /** Durability stays at its defaults: fsync and synchronous_commit are on. */
-const POSTGRES_SETTINGS = { track_commit_timestamp: 'on', shared_buffers: '1GB', max_wal_size: '4GB' };
+const POSTGRES_SETTINGS = {
+  track_commit_timestamp: 'on',
+  shared_buffers: '1GB',
+  min_wal_size: '512MB',
+  max_wal_size: '4GB',
+};
+/** As many files of 16 MB as `min_wal_size` keeps. */
+const WAL_FILES = 32;
 /** As BullMQ's guide to production advises. */
 const REDIS_SETTINGS = {
   appendonly: 'yes',
@@ -38,7 +46,15 @@ export async function startServers(): Promise<Servers> {
     startPostgres({ settings: POSTGRES_SETTINGS }),
     startRabbit(),
   ]);
+  await growWal(postgres);
   return { postgres, rabbit };
+}
+
+/** A server that has run for a while reuses its log's files. A new one stalls all commits to create each. */
+async function growWal({ url }: Postgres): Promise<void> {
+  for (let file = 0; file < WAL_FILES; file++)
+    await queryOnce(url, "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()");
+  await queryOnce(url, 'CHECKPOINT');
 }
 
 export async function redisProgram(name: 'redis-server' | 'redis-cli'): Promise<string> {

@@ -8,12 +8,12 @@ import { interleave, ofKind, type Bench } from './workload';
 
 const EVENTS_QUEUE = 'events';
 
+export const IDLE_BROKER = 'order-timeout, one wake-up';
+
 export function burst(bench: Bench): Promise<void> {
   const { servers, sizes, contenders } = bench;
-  return interleave(
-    bench,
-    'burst',
-    contenders.map((contender) => ({
+  return interleave(bench, 'burst', [
+    ...contenders.map((contender) => ({
       label: contender.name,
       measure: () =>
         stageBurst(servers, contender, {
@@ -21,22 +21,28 @@ export function burst(bench: Bench): Promise<void> {
           watch: contender.kind === 'product' ? untilBrokerIsEmpty : undefined,
         }),
     })),
-  );
+    ...ofKind(bench, 'product').map((product) => ({
+      label: IDLE_BROKER,
+      measure: () => stageBurst(servers, product, { count: sizes.burst, oneWakeUp: true }),
+    })),
+  ]);
 }
 
 export function largeBurst(bench: Bench): Promise<void> {
+  const counts = { usual: bench.sizes.burst, large: bench.sizes.largeBurst };
   return interleave(
     bench,
     'large',
-    ofKind(bench, 'product').map((product) => ({
-      label: product.name,
-      measure: () => stageBurst(bench.servers, product, { count: bench.sizes.largeBurst }),
+    Object.entries(counts).map(([label, count]) => ({
+      label,
+      measure: () => stageBurst(bench.servers, orderTimeout, { count }),
     })),
   );
 }
 
 export function burstVariants(bench: Bench): Promise<void> {
   const variants: Record<string, Omit<BurstOptions, 'count'>> = {
+    plain: {},
     'events on': { prepare: bindEventsQueue, watch: untilEventsArrive },
     'a fixed deadline': { hops: true },
     'two replicas': {

@@ -13,7 +13,7 @@ const DOWN_MS = 1000;
 /** Orders fall due for three seconds. After one the closing process gets SIGKILL, and a second later it is started. */
 export function crash(bench: Bench): Promise<void> {
   return interleave(
-    { ...bench, runs: 1 },
+    bench,
     'crash',
     ofKind(bench, 'product', 'peer', 'recipe').map((contender) => ({
       label: contender.name,

@@ -3,7 +3,7 @@ import type { Scheduler } from '../contenders/contender';
 import type { Figures } from '../report/results';
 import { orderId } from '../stage/orders';
 import { onStage } from '../stage/stage';
-import { interleave, ofKind, type Bench } from './workload';
+import { interleave, ofKind, type Bench, type Sizes } from './workload';
 
 const TIMEOUT_MS = 30 * 60_000;
 
@@ -15,23 +15,33 @@ export function scheduling(bench: Bench): Promise<void> {
       label: contender.name,
       measure: () =>
         onStage(bench.servers, (stage) =>
-          withContender(stage, contender, (scheduler) => measure(scheduler, bench.sizes.scheduled)),
+          withContender(stage, contender, async (scheduler, closer) => {
+            // It has made the queue. From here on, a worker that hears of each new job would only slow the client.
+            await closer.kill();
+            return measure(scheduler, bench.sizes);
+          }),
         ),
     })),
   );
 }
 
-async function measure(scheduler: Scheduler, count: number): Promise<Figures> {
-  async function rate(schedule: typeof scheduleEach, series: string, length: number): Promise<number> {
-    const timing = { dueAtMs: Date.now() + TIMEOUT_MS, timeoutMs: TIMEOUT_MS };
-    const orders = Array.from({ length }, (_, number) => ({ id: orderId(series, number), ...timing }));
-    const startMs = performance.now();
-    await schedule(scheduler, orders);
-    return (length / (performance.now() - startMs)) * 1000;
+async function measure(scheduler: Scheduler, { scheduled, schedulingMs }: Sizes): Promise<Figures> {
+  let placed = 0;
+  /** Rounds of orders, until they have taken this long. */
+  async function rate(schedule: typeof scheduleEach, forMs: number): Promise<number> {
+    let [count, tookMs] = [0, 0];
+    for (; tookMs < forMs; count += scheduled) {
+      const timing = { dueAtMs: Date.now() + TIMEOUT_MS, timeoutMs: TIMEOUT_MS };
+      const orders = Array.from({ length: scheduled }, () => ({ id: orderId('new', placed++), ...timing }));
+      const startMs = performance.now();
+      await schedule(scheduler, orders);
+      tookMs += performance.now() - startMs;
+    }
+    return (count / tookMs) * 1000;
   }
-  await rate(scheduleEach, 'warm-up', count / 10);
+  await rate(scheduleEach, schedulingMs / 4);
   return {
-    perSecond: await rate(scheduleEach, 'each', count),
-    ...(scheduler.scheduleMany && { bulkPerSecond: await rate(scheduleAll, 'bulk', count) }),
+    perSecond: await rate(scheduleEach, schedulingMs),
+    ...(scheduler.scheduleMany && { bulkPerSecond: await rate(scheduleAll, schedulingMs) }),
   };
 }

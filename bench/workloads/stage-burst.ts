@@ -23,6 +23,8 @@ export interface BurstOptions {
   count: number;
   /** The wake-ups name no timeout, so they hop down the wait queues, and are still at it at the deadline. */
   hops?: boolean;
+  /** Only the first order is scheduled, so the broker has nothing else to do during the burst. */
+  oneWakeUp?: boolean;
   /** Runs before the orders are loaded. It may return what undoes it. */
   prepare?: (stage: Stage, timeoutMs: number) => Promise<(() => Promise<unknown>) | undefined>;
   /** Called shortly before the deadline. */
@@ -43,8 +45,8 @@ export async function stageBurst(
   options: BurstOptions,
   headroom = HEADROOM,
 ): Promise<Figures> {
-  const { count, hops, prepare, watch = (burst: Burst) => burst.finish() } = options;
-  const key = `${contender.name} ${count} ${String(hops)}`;
+  const { count, hops, oneWakeUp, prepare, watch = (burst: Burst) => burst.finish() } = options;
+  const key = `${contender.name} ${count} ${String(hops)} ${String(oneWakeUp)}`;
   const expected = setUpTimes.get(key) ?? { loadMs: 100 + count * 0.02, scheduleMs: 200 + count * 0.06 };
   const timeoutMs = Math.ceil((expected.scheduleMs * headroom + QUIET_MS) / 1000) * 1000;
 
@@ -64,7 +66,9 @@ export async function stageBurst(
           if (Date.now() > dueAtMs - timeoutMs) return undefined;
 
           await sleepUntil(dueAtMs - timeoutMs);
-          await scheduleAll(scheduler, orders);
+          // Alone, because a TTL starts on arrival, and a thousand calls at once take a while to leave.
+          await scheduleAll(scheduler, orders.slice(0, 1));
+          if (!oneWakeUp) await scheduleAll(scheduler, orders.slice(1));
           await settle(stage);
           setUpTimes.set(key, { loadMs, scheduleMs: Date.now() - (dueAtMs - timeoutMs) });
           if (Date.now() > dueAtMs - QUIET_MS) return undefined;

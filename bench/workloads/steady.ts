@@ -15,7 +15,9 @@ const PAYING_TAKES_MS = 200;
 const PAID_IN_TEN = 7;
 const FAR_TIMEOUT_MS = 60_000;
 
-export const ODD_DEADLINES = 'order-timeout, odd and moved deadlines';
+/** With the drain off, each order waits for its own wake-up, so these two show what the queues achieve. */
+export const ONE_HOP = 'order-timeout, drain off';
+export const ODD_DEADLINES = 'order-timeout, drain off, odd deadlines';
 
 type Move = Order & { earlier: boolean };
 type Timing = (
@@ -47,7 +49,12 @@ export function steady(bench: Bench): Promise<void> {
   ];
   return interleave(bench, 'steady', [
     ...contenders.map((contender) => entry(contender, contender.name, standardTimeouts)),
-    ...ofKind(bench, 'product').map((product) => entry(product, ODD_DEADLINES, oddDeadlines)),
+    ...ofKind(bench, 'product')
+      .map((product) => ({ ...product, settings: 'drain: off' }))
+      .flatMap((product) => [
+        entry(product, ONE_HOP, standardTimeouts),
+        entry(product, ODD_DEADLINES, oddDeadlines),
+      ]),
   ]);
 }
 
