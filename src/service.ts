@@ -13,14 +13,14 @@ import type { Log } from './observe/log';
 import { createMetrics } from './observe/metrics';
 import { Problems } from './observe/problems';
 import type { RuleSet } from './rules/rule-set';
-import { listen } from './service/listen';
-import { oncePostgresAnswers, prepareRules } from './service/prepare';
-import { reportsOf } from './service/reports';
-import { createScraper, scrapeUnstarted } from './service/scrape';
-import { waitQueuesFor } from './setup/wait-queues';
-import { CLOSE_RULE } from './shop/rules';
-import { TIMER_RULE } from './timers/rule';
-import { checkReadiness } from './workers/readiness';
+import { listen } from './http/listen';
+import { oncePostgresAnswers, prepareRules } from './admin/prepare-rules';
+import { reportsOf } from './http/reports';
+import { createScraper, scrapeUnstarted } from './http/scrape';
+import { waitQueuesFor } from './presets/wait-queues';
+import { CLOSE_RULE } from './presets/shop/rules';
+import { TIMER_RULE } from './presets/timers/rule';
+import { checkReadiness } from './http/readiness';
 import { Workers } from './workers/workers';
 
 export interface ServiceOptions {

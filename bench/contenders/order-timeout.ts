@@ -1,4 +1,4 @@
-import { createPublisher } from '../../dist/client';
+import { createPublisher } from '../../dist/broker/client';
 import type { Contender } from './contender';
 
 export const orderTimeout: Contender = {

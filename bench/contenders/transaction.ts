@@ -1,9 +1,9 @@
 import { parseSettings } from '../../dist/config/load-settings';
 import { Database } from '../../dist/database/database';
 import { bindRule } from '../../dist/rules/bind-rule';
-import type { Engine } from '../../dist/rules/engine';
-import { fire } from '../../dist/rules/fire';
-import { CLOSE_RULE, shopRules } from '../../dist/shop/rules';
+import type { Engine } from '../../dist/firing/engine';
+import { fire } from '../../dist/firing/fire';
+import { CLOSE_RULE, shopRules } from '../../dist/presets/shop/rules';
 
 /** The product's own transaction, so that contenders differ only in how they come to call it. */
 export interface Transaction {

@@ -25,7 +25,7 @@ export async function withDatabase<T>(
   environment: Environment,
   work: (db: Database) => Promise<T>,
 ): Promise<T> {
-  const db = new Database(requireDatabaseUrl(environment), 2);
+  const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
   try {
     return await work(db);
   } finally {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../config/error';
-import { runDoctor } from '../doctor/run-doctor';
+import { runDoctor } from '../admin/doctor/run-doctor';
 import { describeFinding, type Finding } from '../rules/finding';
 import { command, loadContext } from './context';
 import { print, printJson } from './terminal';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { quote } from '../config/error';
-import { explain } from '../reports/explain';
-import type { Explanation, Standing, Step } from '../reports/explanation-schema';
-import { loadInstallation } from '../reports/installation';
+import { explain } from '../admin/reports/explain';
+import type { Explanation, Standing, Step } from '../admin/reports/explanation-schema';
+import { loadInstallation } from '../admin/reports/installation';
 import { withInstalled } from './connect';
 import { command } from './context';
 import { countOf, oneLine, roughly } from './table';

@@ -3,9 +3,9 @@ import type { Command } from 'commander';
 import { loadEnvironment } from '../config/environment';
 import { ConfigError } from '../config/error';
 import { DEFAULT_SETTINGS_FILE, findSettingsFiles } from '../config/load-settings';
-import { type Advice, listAdvice } from '../init/draft';
-import { guessRule } from '../init/guess-rule';
-import { writeYaml } from '../init/write-yaml';
+import { type Advice, listAdvice } from '../admin/init/draft';
+import { guessRule } from '../admin/init/guess-rule';
+import { writeYaml } from '../admin/init/write-yaml';
 import { command, withDatabase } from './context';
 import { print, printJson } from './terminal';
 

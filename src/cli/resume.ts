@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { resume } from '../rules/pause';
+import { resume } from '../firing/pause';
 import { withInstalled } from './connect';
 import { command } from './context';
 import { print, printJson } from './terminal';

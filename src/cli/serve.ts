@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { ConfigError } from '../config/error';
 import { createLog, type Log } from '../observe/log';
 import { runService } from '../service';
-import { runDry } from '../service/dry-run';
-import { capHeap } from '../workers/cap-heap';
+import { runDry } from './dry-run';
+import { capHeap } from './cap-heap';
 import { command, loadContext } from './context';
 
 /** Under the ten seconds that Docker waits before it kills. */

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { loadInstallation } from '../reports/installation';
-import { queueReader } from '../reports/read-queues';
-import { readStatus } from '../reports/read-status';
-import type { LastHour, Status } from '../reports/status-schema';
-import { FIRING_SOURCES } from '../rules/source';
+import { loadInstallation } from '../admin/reports/installation';
+import { queueReader } from '../admin/reports/read-queues';
+import { readStatus } from '../admin/reports/read-status';
+import type { LastHour, Status } from '../admin/reports/status-schema';
+import { FIRING_SOURCES } from '../firing/source';
 import { withInstalled, withLink } from './connect';
 import { command } from './context';
 import { bounded, oneLine, printTable, roughly } from './table';

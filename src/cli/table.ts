@@ -1,6 +1,6 @@
 import Table from 'cli-table3';
 import prettyMs from 'pretty-ms';
-import { COUNT_LIMIT } from '../reports/status-schema';
+import { COUNT_LIMIT } from '../admin/reports/status-schema';
 import { print, printable } from './terminal';
 
 const BORDERS =

@@ -1,6 +1,7 @@
 import { PrismaPg } from '@prisma/adapter-pg';
 import { NoAnswerError, postgresError } from './errors';
 import { Prisma, PrismaClient } from './generated/client';
+import { ownTables, type OwnTables } from './own-tables';
 import { POOL_WAIT_MS, WatchedPool } from './pool';
 import { literal } from './sql-text';
 
@@ -10,6 +11,7 @@ const IDLE_IN_TRANSACTION_MS = 3000;
 const READ_ONLY_SERVER = '25006';
 
 export interface Sql {
+  own: OwnTables;
   rows<Row>(text: string, ...values: unknown[]): Promise<Row[]>;
   /** Resolves to the number of rows affected. */
   run(text: string, ...values: unknown[]): Promise<number>;
@@ -29,12 +31,19 @@ export interface TransactionOptions {
   prelude?: string[];
 }
 
+export interface DatabaseOptions {
+  connections?: number;
+  namespace?: string;
+}
+
 /** Prisma over a watched pool. It keeps no session state, so it works behind a transaction pooler. */
 export class Database implements Sql {
+  readonly own: OwnTables;
   private readonly pool: WatchedPool;
   private readonly prisma: PrismaClient;
 
-  constructor(url: string, connections = 10) {
+  constructor(url: string, { connections = 10, namespace }: DatabaseOptions = {}) {
+    this.own = ownTables(namespace);
     this.pool = new WatchedPool(url, connections);
     this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool), errorFormat: 'minimal' });
   }
@@ -51,6 +60,7 @@ export class Database implements Sql {
     let own: { error: unknown } | undefined;
     const attempt = async (models: Prisma.TransactionClient): Promise<T> => {
       const tx: Transaction = {
+        own: this.own,
         models,
         rows: <Row>(text: string, ...values: unknown[]) =>
           this.call(models.$queryRawUnsafe<Row[]>(text, ...values)),

@@ -6,13 +6,13 @@ import type {
   RawServerDefault,
 } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
-import type { Explanation } from '../reports/explanation-schema';
-import type { ParkedList } from '../reports/parked-schema';
-import type { ReplicaStatus } from '../reports/status-schema';
-import type { Engine } from '../rules/engine';
+import type { Explanation } from '../admin/reports/explanation-schema';
+import type { ParkedList } from '../admin/reports/parked-schema';
+import type { ReplicaStatus } from '../admin/reports/status-schema';
+import type { Engine } from '../firing/engine';
 import type { RuleSet } from '../rules/rule-set';
-import type { Shop } from '../shop/shop';
-import type { Timers } from '../timers/timers';
+import type { Shop } from '../presets/shop/shop';
+import type { Timers } from '../presets/timers/timers';
 
 export type App = FastifyInstance<
   RawServerDefault,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MAX_ID_LENGTH } from '../broker/read-message';
 import { formatDuration, MAX_DEADLINE_MS } from '../config/duration';
 import { time } from '../config/fields';
-import type { GivenDeadline } from '../rules/schedule';
+import type { GivenDeadline } from '../presets/schedule';
 
 const ID_REMEDY = `Must be a string of 1 to ${MAX_ID_LENGTH} characters, such as "A-1001".`;
 

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import { isContention, isUnavailable } from '../database/errors';
-import { Refusal } from '../shop/shop';
+import { Refusal } from '../presets/shop/shop';
 import { MAX_BODY_BYTES } from './limits';
 
 const MAX_LISTED_FIELDS = 10;

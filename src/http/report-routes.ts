@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { describeError, isUnavailable, postgresError } from '../database/errors';
-import { explanationSchema } from '../reports/explanation-schema';
-import { parkedListSchema } from '../reports/parked-schema';
-import { replicaStatusSchema } from '../reports/status-schema';
+import { explanationSchema } from '../admin/reports/explanation-schema';
+import { parkedListSchema } from '../admin/reports/parked-schema';
+import { replicaStatusSchema } from '../admin/reports/status-schema';
 import type { App, Reports } from './app';
 import { id } from './fields';
 import type { CheckReadiness } from './health-routes';

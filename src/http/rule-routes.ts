@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { quote } from '../config/error';
-import { timestampOf } from '../reports/timestamp';
-import { readRow, ROW_STATES } from '../rules/read-row';
+import { timestampOf } from '../admin/reports/timestamp';
+import { readRow, ROW_STATES } from '../firing/read-row';
 import { tableLabel } from '../rules/rule';
 import type { Api, App } from './app';
 import { countdown, countdownOf, id, timestamp } from './fields';

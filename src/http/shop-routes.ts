@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { quote } from '../config/error';
 import { duration } from '../config/fields';
 import { OrderStatus, PaymentOutcome } from '../database/generated/enums';
-import { timestampOf } from '../reports/timestamp';
-import { cancelOrder } from '../shop/cancel-order';
-import { moveDeadline } from '../shop/move-deadline';
-import { payOrder } from '../shop/pay-order';
-import { placeOrder } from '../shop/place-order';
-import { readOrder, type Order } from '../shop/read-order';
-import type { RefusalCode, Shop } from '../shop/shop';
-import { readStock, setStock } from '../shop/stock';
+import { timestampOf } from '../admin/reports/timestamp';
+import { cancelOrder } from '../presets/shop/cancel-order';
+import { moveDeadline } from '../presets/shop/move-deadline';
+import { payOrder } from '../presets/shop/pay-order';
+import { placeOrder } from '../presets/shop/place-order';
+import { readOrder, type Order } from '../presets/shop/read-order';
+import type { RefusalCode, Shop } from '../presets/shop/shop';
+import { readStock, setStock } from '../presets/shop/stock';
 import type { App } from './app';
 import {
   body,

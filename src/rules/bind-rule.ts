@@ -31,6 +31,7 @@ export async function bindRule(sql: Sql, definition: RuleDefinition): Promise<Ru
   return {
     name,
     definition,
+    own: sql.own,
     table,
     id,
     deadline: bindDeadline(table, `${subject}.due`, due, zone),

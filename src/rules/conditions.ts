@@ -8,7 +8,7 @@ export const PAUSED = 'EXISTS (SELECT FROM order_timeout.pause)';
 
 /** `$1`, an array of ids, names the row. */
 export function named({ id }: Rule): string {
-  return `${id.sql} = ANY($1::${id.type}[])`;
+  return id.among('$1');
 }
 
 /** The rule applies to the row, whatever the time. */

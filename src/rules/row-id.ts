@@ -9,6 +9,8 @@ export interface RowId {
   textSql: string;
   /** What an array of ids is cast to. */
   type: string;
+  /** True for the rows whose ids are in the array: a parameter, or any expression of the type `text[]`. */
+  among(ids: string): string;
   /** The one spelling of an id, or `undefined` where no row could have it. */
   normalize(id: string): string | undefined;
 }
@@ -20,7 +22,9 @@ export function rowId(tableSql: string, column: Column): RowId | undefined {
   const normalize = normalizer(column.type);
   const sql = `${tableSql}.${identifier(column.name)}`;
   const textSql = `(${sql}::text COLLATE "C")`;
-  return normalize && { name: column.name, sql, textSql, type: widestType(column.type), normalize };
+  const type = widestType(column.type);
+  const among = (ids: string): string => `${sql} = ANY(${ids}::${type}[])`;
+  return normalize && { name: column.name, sql, textSql, type, among, normalize };
 }
 
 /** Integers of all widths share their indexes, and the widest overflows on none. */

@@ -1,5 +1,6 @@
 import type { RuleSettings } from '../config/settings';
 import type { Table } from '../database/catalog';
+import type { OwnTables } from '../database/own-tables';
 import type { Deadline } from './deadline';
 import type { RowId } from './row-id';
 
@@ -22,6 +23,7 @@ export interface BoundTable extends Table {
 export interface Rule {
   name: string;
   definition: RuleDefinition;
+  own: OwnTables;
   table: BoundTable;
   id: RowId;
   deadline: Deadline;

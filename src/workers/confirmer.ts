@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { describeError } from '../database/errors';
 import type { Problems } from '../observe/problems';
-import { confirmRow } from '../rules/confirm-row';
-import type { Engine } from '../rules/engine';
-import { fire } from '../rules/fire';
+import { confirmRow } from '../events/confirm-row';
+import type { Engine } from '../firing/engine';
+import { fire } from '../firing/fire';
 import type { Rule } from '../rules/rule';
-import type { Source } from '../rules/source';
+import type { Source } from '../firing/source';
 
 const CONCURRENCY = 16;
 /** A row that finds the line full comes back with its wake-up, or with the sweep. */

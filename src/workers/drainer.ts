@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitingFiring } from '../rules/conditions';
-import type { Engine } from '../rules/engine';
-import { findOverdue } from '../rules/find-overdue';
-import { BATCH_SIZE, fire } from '../rules/fire';
+import type { Engine } from '../firing/engine';
+import { findOverdue } from '../firing/find-overdue';
+import { BATCH_SIZE, fire } from '../firing/fire';
 import type { Rule } from '../rules/rule';
-import type { Source } from '../rules/source';
+import type { Source } from '../firing/source';
 import type { Confirmer } from './confirmer';
 
 /** Transactions at once on a backlog: one prepares its batch while the other holds the stock rows. */

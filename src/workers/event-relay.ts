@@ -5,7 +5,7 @@ import { Publisher } from '../broker/publisher';
 import type { Database } from '../database/database';
 import { arrayValue, intervalMs } from '../database/sql-text';
 import type { Problems } from '../observe/problems';
-import { readEvents, type StoredEvent } from '../rules/events';
+import { readEvents, type StoredEvent } from '../events/cloud-event';
 import type { Drainer } from './drainer';
 import { Loop } from './loop';
 

@@ -1,5 +1,5 @@
 import type { Subscription } from '../broker/subscription';
-import { BATCH_SIZE } from '../rules/fire';
+import { BATCH_SIZE } from '../firing/fire';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 import type { Lookout } from './lookout';

@@ -1,8 +1,8 @@
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
-import type { Observer } from '../rules/engine';
+import type { Observer } from '../firing/engine';
 import type { RuleSet } from '../rules/rule-set';
-import { FIRING_SOURCES } from '../rules/source';
+import { FIRING_SOURCES } from '../firing/source';
 
 const LOGGED_IDS = 10;
 

@@ -1,8 +1,8 @@
 import type { Database } from '../database/database';
 import type { Problems } from '../observe/problems';
-import { pruneHistory, pruneHolds, pruneMarkers } from '../rules/prune';
+import { pruneHistory, pruneHolds, pruneMarkers } from '../firing/prune';
 import type { RuleSet } from '../rules/rule-set';
-import { pruneTimers } from '../timers/timers';
+import { pruneTimers } from '../presets/timers/timers';
 import { Loop } from './loop';
 
 const HOUR_MS = 3_600_000;

@@ -1,9 +1,9 @@
 import { describeError, isDataError, isUnavailable } from '../database/errors';
 import type { Problems } from '../observe/problems';
-import type { Engine } from '../rules/engine';
-import { fire } from '../rules/fire';
-import { holdRows } from '../rules/hold-rows';
-import { inspectRows, type RowView } from '../rules/inspect-rows';
+import type { Engine } from '../firing/engine';
+import { fire } from '../firing/fire';
+import { holdRows } from '../firing/set-aside';
+import { inspectRows, type RowView } from '../firing/row-state';
 import type { Rule } from '../rules/rule';
 import type { Confirmer } from './confirmer';
 

@@ -3,8 +3,8 @@ import type { WebhookSettings } from '../config/settings';
 import type { Database } from '../database/database';
 import { arrayValue, intervalMs } from '../database/sql-text';
 import type { Problems } from '../observe/problems';
-import { readEvents } from '../rules/events';
-import { postSigned } from '../webhooks/post-signed';
+import { readEvents } from '../events/cloud-event';
+import { postSigned } from '../events/post-signed';
 import { Loop } from './loop';
 
 const POLL_MS = 1000;

@@ -5,10 +5,10 @@ import type { Database } from '../database/database';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import type { Engine } from '../rules/engine';
+import type { Engine } from '../firing/engine';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
-import { Closer } from './closer';
+import { WakeUpConsumer } from './wake-up-consumer';
 import { Confirmer } from './confirmer';
 import { Drainer } from './drainer';
 import { EventRelay } from './event-relay';
@@ -39,7 +39,7 @@ export class Workers {
   readonly rules: RuleSet;
   readonly scheduler: Scheduler;
   readonly topology: TopologyKeeper;
-  readonly closer: Closer;
+  readonly closer: WakeUpConsumer;
   /** Apart, because a memory or disk alarm blocks a connection that publishes, and its acknowledgements with it. */
   readonly links: { consuming: Link; publishing: Link };
   private readonly confirmer: Confirmer;
@@ -77,7 +77,7 @@ export class Workers {
     const drainer = settings.drain ? this.drainer : undefined;
     this.topology = new TopologyKeeper(consuming, waitQueues, problems, () => this.closer.nudge());
     const mayConsume = (): boolean => consuming.connected && this.topology.state !== 'unknown';
-    this.closer = new Closer({
+    this.closer = new WakeUpConsumer({
       link: consuming,
       mayConsume,
       engine,

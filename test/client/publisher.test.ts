@@ -1,4 +1,4 @@
-import { createPublisher } from '../../src/client';
+import { createPublisher } from '../../src/broker/client';
 import { eventually, firingOf, startProxy, useEnvironment, useShop } from '../support';
 
 const cleanUps = [];

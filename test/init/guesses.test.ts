@@ -1,8 +1,8 @@
 import { parseSettings } from '../../src/config/load-settings';
 import { Database } from '../../src/database/database';
-import { listAdvice } from '../../src/init/draft';
-import { guessRule } from '../../src/init/guess-rule';
-import { writeYaml } from '../../src/init/write-yaml';
+import { listAdvice } from '../../src/admin/init/draft';
+import { guessRule } from '../../src/admin/init/guess-rule';
+import { writeYaml } from '../../src/admin/init/write-yaml';
 import { useEnvironment } from '../support';
 
 const environment = useEnvironment({ zone: 'Asia/Shanghai' });

@@ -1,7 +1,7 @@
 import { Link } from '../../src/broker/link';
 import { declareTopology, topology } from '../../src/broker/topology';
 import { WaitQueues } from '../../src/broker/wait-queues';
-import { checkManagement } from '../../src/doctor/check-management';
+import { checkManagement } from '../../src/admin/doctor/check-management';
 import { eventually, useEnvironment } from '../support';
 
 const env = useEnvironment();

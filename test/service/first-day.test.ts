@@ -72,8 +72,8 @@ test('a rule that has run catches up after a long outage, which a dry run leaves
   const id = await own.order({ age: '3 days' });
   await env.publish({ orderId: id });
 
-  const rehearsal = await env.cli(['serve', '--dry-run', '--once'], { config: config() });
-  expect(rehearsal).toMatchObject({ code: 0, stdout: expect.stringContaining(`"id":"${id}"`) });
+  const dryRun = await env.cli(['serve', '--dry-run', '--once'], { config: config() });
+  expect(dryRun).toMatchObject({ code: 0, stdout: expect.stringContaining(`"id":"${id}"`) });
   expect(await env.depth('order-timeout.close')).toBeGreaterThanOrEqual(1);
   await env.serve({ config: config() });
 

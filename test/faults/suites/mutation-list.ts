@@ -47,7 +47,7 @@ export const MUTATIONS: Mutation[] = [
     without: 'acknowledging after the commit',
     edits: [
       {
-        file: 'src/workers/closer.ts',
+        file: 'src/workers/wake-up-consumer.ts',
         find: /^ *private async handleBatch\(.*\{$/m,
         replace: '$& for (const { delivery } of visits) from.acknowledge(delivery);',
       },

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createPublisher, type OrderPublisher } from '../../../src/client';
+import { createPublisher, type OrderPublisher } from '../../../src/broker/client';
 import type { Random } from '../random';
 import type { Stage } from '../stage/stage';
 import { actOn, placeOrder } from './buyer';

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { Management } from '../../broker/management';
+import { CLOSE_QUEUE, EXCHANGE, EXPIRED_EXCHANGE } from '../../broker/names';
+import type { Finding } from '../../rules/finding';
+import { checkPolicies, policySchema, queueSchema, type Queue } from './check-policies';
+
+const subject = 'rabbitmq management';
+/** RabbitMQ refreshes a queue's figures every five seconds. */
+const REFRESH_MS = 5500;
+const FURTHER_LOOKS = 2;
+
+/** What only the management API can show. Closing never needs that API, so nothing here is fatal. */
+export async function checkManagement(managementUrl: string, amqpUrls: string[]): Promise<Finding[]> {
+  const management = new Management(managementUrl, amqpUrls);
+  try {
+    const queues = await readQueues(management);
+    if (queues.length === 0)
+      return [
+        { level: 'ok', subject, message: 'there are no queues to check until "serve" has declared them.' },
+      ];
+    // Listing these takes more rights than listing queues, and only serves to tell two policies apart.
+    const operatorPolicies = z
+      .array(policySchema)
+      .safeParse(await management.list('operator-policies').catch(() => [])).data;
+    return [
+      ...checkPolicies(queues, operatorPolicies ?? [], management.vhost),
+      await checkDeadLetters(management, queues),
+    ];
+  } catch (error) {
+    const message = `policies and dead letters were not checked: ${(error as Error).message}.`;
+    const fix =
+      'Check AMQP_MANAGEMENT_URL. Its user needs the tag "monitoring", and a permission on the vhost.';
+    return [{ level: 'warning', subject, message, fix }];
+  }
+}
+
+async function readQueues(management: Management): Promise<Queue[]> {
+  const { data } = z.array(queueSchema).safeParse(await management.list('queues'));
+  if (!data) throw new Error('its answer is not a list of queues');
+  return data.filter(({ name }) => name.startsWith(`${EXCHANGE}.`));
+}
+
+/** Dead letters are always in flight under load. They are stuck if their number does not fall. */
+async function checkDeadLetters(management: Management, queues: Queue[]): Promise<Finding> {
+  let stuck = queues.filter((queue) => queue.messages_dlx > 0);
+  for (let look = 0; look < FURTHER_LOOKS && stuck.length > 0; look++) {
+    await sleep(REFRESH_MS);
+    const before = new Map(stuck.map((queue) => [queue.name, queue.messages_dlx]));
+    stuck = (await readQueues(management)).filter(
+      (queue) => queue.messages_dlx >= (before.get(queue.name) ?? Infinity),
+    );
+  }
+  if (stuck.length === 0) return { level: 'ok', subject, message: 'no dead letters are stuck.' };
+  return {
+    level: 'warning',
+    subject,
+    message: `dead letters are stuck: ${stuck.map((queue) => `${queue.messages_dlx} in ${queue.name}`).join(', ')}.`,
+    fix:
+      `Their target is missing, full or without a leader. Check that ${CLOSE_QUEUE} is running and bound to ` +
+      `${EXPIRED_EXCHANGE}, which "serve" restores, and that the parked queue has room. RabbitMQ then sends ` +
+      'them again, by default within three minutes.',
+  };
+}

@@ -1,0 +1,68 @@
+import type { Settings } from '../../config/settings';
+import type { Database } from '../../database/database';
+import { describeError, isUnavailable, postgresError } from '../../database/errors';
+import { pendingMigrations } from '../../database/migrate';
+import type { Finding } from '../../rules/finding';
+import { checkRules } from './check-rules';
+
+const OLDEST_VERSION = 15;
+const subject = 'postgres';
+
+interface Server {
+  version: number;
+  user: string;
+  readOnly: boolean;
+  /** Whether the user may create our tables: in our schema, or else the schema itself. */
+  mayMigrate: boolean;
+}
+
+export async function checkPostgres(db: Database, settings: Settings): Promise<Finding[]> {
+  try {
+    const [server] = await db.rows<Server>(
+      `SELECT current_setting('server_version_num')::int / 10000 AS version, quote_ident(current_user) AS user,
+              current_setting('transaction_read_only')::bool AS "readOnly",
+              coalesce((SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = 'order_timeout'),
+                       has_database_privilege(current_database(), 'CREATE')) AS "mayMigrate"`,
+    );
+    const pending = await pendingMigrations(db);
+    const { findings } = await checkRules(db, settings, pending.length === 0);
+    return [checkServer(server as Server), checkMigrations(server as Server, pending), ...findings];
+  } catch (error) {
+    if (!isUnavailable(error) && !postgresError(error)) throw error;
+    const fix = isUnavailable(error)
+      ? "Check DATABASE_URL's host, port, user, password and database, and that Postgres is running."
+      : 'Check that the user in DATABASE_URL owns the schema order_timeout, and that no table is locked.';
+    return [{ level: 'fatal', subject, message: `${describeError(error)}.`, fix }];
+  }
+}
+
+function checkServer({ version, user, readOnly }: Server): Finding {
+  if (version < OLDEST_VERSION) {
+    return {
+      level: 'fatal',
+      subject,
+      message: `it is version ${version}.`,
+      fix: `Use ${OLDEST_VERSION} or later.`,
+    };
+  }
+  if (readOnly)
+    return {
+      level: 'fatal',
+      subject,
+      message: 'it is read-only.',
+      fix: 'Point DATABASE_URL at the primary.',
+    };
+  return { level: 'ok', subject, message: `connected to version ${version} as ${user}.` };
+}
+
+function checkMigrations({ user, mayMigrate }: Server, pending: string[]): Finding {
+  if (pending.length === 0) return { level: 'ok', subject, message: 'the migrations are applied.' };
+  if (mayMigrate)
+    return { level: 'ok', subject, message: `"serve" will apply the migrations ${pending.join(', ')}.` };
+  return {
+    level: 'fatal',
+    subject,
+    message: `migrations are pending, and ${user} may not apply them.`,
+    fix: `Have an administrator run: CREATE SCHEMA IF NOT EXISTS order_timeout; GRANT ALL ON SCHEMA order_timeout TO ${user};`,
+  };
+}

@@ -1,0 +1,124 @@
+import type { Settings } from '../../config/settings';
+import { outline } from '../../config/sql-text';
+import type { Database } from '../../database/database';
+import { bindRule } from '../../rules/bind-rule';
+import { FatalFinding, type Finding } from '../../rules/finding';
+import { tableLabel, type Rule } from '../../rules/rule';
+import { ruleDefinitions } from '../../presets/load-rules';
+import { checkIndexes } from './check-indexes';
+import { checkDueValues, checkOldRows } from './check-rows';
+import { checkStatements } from './check-statements';
+
+export interface CheckedRules {
+  /** Those that fit their tables and whose statements Postgres accepts. */
+  rules: Rule[];
+  findings: Finding[];
+}
+
+/** Changes nothing. Before the first migration, the presets have no tables and are left out. */
+export async function checkRules(db: Database, settings: Settings, migrated: boolean): Promise<CheckedRules> {
+  const rules: Rule[] = [];
+  const findings = migrated && !settings.shop ? await checkNoPendingOrders(db) : [];
+  const [session] = await db.rows<{ user: string }>('SELECT quote_ident(current_user) AS user');
+  for (const definition of ruleDefinitions(settings).filter(({ preset }) => migrated || !preset)) {
+    try {
+      const rule = await bindRule(db, definition);
+      const refused = definition.preset ? [] : await checkStatements(db, rule, session?.user ?? '');
+      findings.push(...refused);
+      if (refused.some(({ level }) => level === 'fatal')) continue;
+      rules.push(rule);
+      if (!definition.preset) findings.push(...(await checkWorkingRule(db, rule, migrated)));
+    } catch (error) {
+      if (!(error instanceof FatalFinding)) throw error;
+      findings.push(error.finding);
+    }
+  }
+  return { rules, findings };
+}
+
+async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Promise<Finding[]> {
+  const subject = `rules.${rule.name}`;
+  return [
+    {
+      level: 'ok',
+      subject,
+      message: `its tables, columns, types, grants and statements fit ${tableLabel(rule.table)}.`,
+    },
+    ...checkMeaning(rule, subject),
+    ...(await checkRowSecurity(db, rule, subject)),
+    ...(await checkIndexes(db, rule)),
+    ...(await checkDueValues(db, rule)),
+    ...(await checkOldRows(db, rule, migrated)),
+  ];
+}
+
+/** SQL that Postgres accepts, and that would not do what its author meant. */
+function checkMeaning(
+  { table, set = '', releases, followUps, definition }: Rule,
+  subject: string,
+): Finding[] {
+  const findings: Finding[] = [];
+  for (const [index, { sql, takesIds }] of followUps.entries()) {
+    if (takesIds || !/^\s*(update|delete)\b/i.test(outline(sql))) continue;
+    const message = 'it does not use $1, so each firing changes rows of other orders too.';
+    findings.push({
+      level: 'warning',
+      subject: `${subject}.then[${index}]`,
+      message,
+      fix: 'Add "WHERE order_id = ANY($1)".',
+    });
+  }
+  const assigned = [...set.matchAll(/(?:^|,)\s*"?([^\s",=]+)"?\s*=/g)].map(([, name]) => name?.toLowerCase());
+  for (const [index, { quantity, match }] of definition.release.entries()) {
+    const read = [String(quantity), ...Object.values(match)].map((name) => name.replaceAll('"', ''));
+    const overwritten = read.find((name) => assigned.includes(name.toLowerCase()));
+    if (!overwritten || releases[index]?.lines.oid !== table.oid) continue;
+    const message = `"set" changes ${overwritten} before this release reads it.`;
+    findings.push({
+      level: 'fatal',
+      subject: `${subject}.release[${index}]`,
+      message,
+      fix: 'Change that column under "then" instead.',
+    });
+  }
+  return findings;
+}
+
+async function checkRowSecurity(
+  db: Database,
+  { table, releases }: Rule,
+  subject: string,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const each of [table, ...releases.flatMap(({ lines, stock }) => [lines, stock])]) {
+    const [row] = await db.rows<{ active: boolean }>(
+      'SELECT row_security_active($1::int8::oid) AS active',
+      each.oid,
+    );
+    if (!row?.active) continue;
+    const message = `row-level security applies to ${tableLabel(each)}, and the rule will not see the rows that it hides.`;
+    findings.push({
+      level: 'warning',
+      subject,
+      message,
+      fix: 'Add a policy that shows this user every row.',
+    });
+  }
+  return findings;
+}
+
+async function checkNoPendingOrders(db: Database): Promise<Finding[]> {
+  const count = await db.transaction(({ models }) => models.order.count({ where: { status: 'pending' } }), {
+    readOnly: true,
+  });
+  if (count === 0) return [];
+  const message = `the bundled shop is off, but it has pending orders (${count}), which would never close.`;
+  return [
+    {
+      level: 'fatal',
+      subject: 'shop',
+      message,
+      fix: 'Add "shop: {}" to the settings file until they are paid or closed.',
+    },
+  ];
+}

@@ -1,0 +1,101 @@
+import { outline } from '../../config/sql-text';
+import type { Database } from '../../database/database';
+import { isContention, isUnavailable, postgresError } from '../../database/errors';
+import { named } from '../../rules/conditions';
+import { inRuleTransaction } from '../../rules/rule-transaction';
+import type { Finding } from '../../rules/finding';
+import { linesSql } from '../../firing/read-lines';
+import { columnsOf, matchStockSql, updateStockSql } from '../../firing/release-stock';
+import type { Rule } from '../../rules/rule';
+
+const NO_IDS = '{}';
+
+interface Statement {
+  key: string;
+  text: string;
+  values: string[];
+  /** What to grant if it is denied. */
+  grant?: string;
+}
+
+/** Plans each of the rule's statements without running it, which checks names, types and grants alike. */
+export async function checkStatements(db: Database, rule: Rule, user: string): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const { key, text, values, grant } of statementsOf(rule)) {
+    const subject = `rules.${rule.name}.${key}`;
+    if (/^\s*(call|do|notify|refresh)\b/i.test(outline(text))) {
+      findings.push({
+        level: 'warning',
+        subject,
+        message: 'this kind of statement cannot be checked without running it.',
+        fix: 'Try it on a copy of the database first.',
+      });
+      continue;
+    }
+    try {
+      await inRuleTransaction(db, rule, (tx) => tx.run(`EXPLAIN ${text}`, ...values), {
+        readOnly: true,
+        lockTimeoutMs: 5000,
+      });
+    } catch (error) {
+      const answer = postgresError(error);
+      if (!answer || isUnavailable(error) || isContention(error)) throw error;
+      const fix = answer.code === '42501' ? grantAdvice(answer.message, grant, user) : sqlAdvice(answer.code);
+      findings.push({ level: 'fatal', subject, message: `Postgres refuses it: ${answer.message}.`, fix });
+    }
+  }
+  return findings;
+}
+
+function statementsOf(rule: Rule): Statement[] {
+  const { table, set, releases, followUps } = rule;
+  const onTable = { values: [NO_IDS], grant: `SELECT, UPDATE ON ${table.sql}` };
+  return [
+    {
+      key: 'table',
+      text: `SELECT ${rule.deadline.dueMs} FROM ${table.sql} WHERE ${named(rule)} FOR UPDATE`,
+      ...onTable,
+    },
+    { key: 'when', text: `SELECT FROM ${table.sql} WHERE ${rule.when}`, values: [] },
+    ...(set ? [{ key: 'set', text: `UPDATE ${table.sql} SET ${set} WHERE ${named(rule)}`, ...onTable }] : []),
+    ...releases.flatMap((release, index) => {
+      const onStock = {
+        key: `release[${index}].to`,
+        values: columnsOf(release, []),
+        grant: `SELECT, UPDATE ON ${release.stock.sql}`,
+      };
+      return [
+        {
+          key: `release[${index}].from`,
+          text: linesSql(release, '$1'),
+          values: [NO_IDS],
+          grant: `SELECT ON ${release.lines.sql}`,
+        },
+        {
+          text: `WITH locked AS (${matchStockSql(release, 'FOR NO KEY UPDATE OF stock')}) ${updateStockSql(release)}`,
+          ...onStock,
+        },
+      ];
+    }),
+    ...followUps.map(({ sql, takesIds }, index) => ({
+      key: `then[${index}]`,
+      text: sql,
+      values: takesIds ? [NO_IDS] : [],
+    })),
+  ];
+}
+
+function grantAdvice(message: string, grant: string | undefined, user: string): string {
+  const [, kind, name = 'its tables'] = /for (\w+) (.+)$/.exec(message) ?? [];
+  if (kind === 'schema') return `Run: GRANT USAGE ON SCHEMA ${name} TO ${user};`;
+  return grant ? `Run: GRANT ${grant} TO ${user};` : `Grant ${user} what this SQL needs on ${name}.`;
+}
+
+function sqlAdvice(code: string): string {
+  if (code === '42703')
+    return 'Check the name. One with capitals, as Prisma makes them, needs double quotes: "paidAt".';
+  if (code === '42P01')
+    return 'Check the name, and add its schema. One with capitals needs double quotes: "Order".';
+  if (code === '08P01' || code === '42P02') return 'Only "then" takes a parameter, and only $1.';
+  return 'Correct the SQL. Text values take single quotes.';
+}

@@ -1,0 +1,42 @@
+import {
+  requireAmqpUrls,
+  requireDatabaseUrl,
+  requireTokenBeyondLoopback,
+  type Environment,
+} from '../../config/environment';
+import { ConfigError } from '../../config/error';
+import type { Settings } from '../../config/settings';
+import { Database } from '../../database/database';
+import type { Finding } from '../../rules/finding';
+import { waitQueuesFor } from '../../presets/wait-queues';
+import { checkBroker } from './check-broker';
+import { checkManagement } from './check-management';
+import { checkPostgres } from './check-postgres';
+
+/** Every check, each going ahead whatever the others find. It changes nothing. */
+export async function runDoctor(environment: Environment, settings: Settings): Promise<Finding[]> {
+  const checks: (() => Promise<Finding[]> | Finding[])[] = [
+    () => {
+      requireTokenBeyondLoopback(environment);
+      return [];
+    },
+    () => {
+      const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
+      return checkPostgres(db, settings).finally(() => db.close());
+    },
+    () => checkBroker(requireAmqpUrls(environment), waitQueuesFor(settings)),
+    () => {
+      const { managementUrl, amqpUrls } = environment;
+      return managementUrl && amqpUrls ? checkManagement(managementUrl, amqpUrls) : [];
+    },
+  ];
+  const results = checks.map(async (check): Promise<Finding[]> => {
+    try {
+      return await check();
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      return [{ level: 'fatal', subject: 'environment', message: error.message }];
+    }
+  });
+  return (await Promise.all(results)).flat();
+}

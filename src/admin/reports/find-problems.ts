@@ -1,0 +1,94 @@
+import { CLOSE_QUEUE } from '../../broker/names';
+import type { LastHour, RuleStatus, Status, StatusProblem, WebhookStatus } from './status-schema';
+
+/** Two rounds of the default sweep: by then even a lost wake-up has been made up for. */
+export const LATE_MS = 10_000;
+const STUCK_EVENT_MS = 60_000;
+const SWEEP = { minutes: 10, leastFirings: 5, greatestShare: 0.1 };
+
+const MESSAGES: Record<StatusProblem['code'], string> = {
+  paused: 'Firing is paused. End that with "order-timeout resume".',
+  overdue: `A row is more than ${LATE_MS / 1000} s overdue. "order-timeout explain ID" says why.`,
+  rule_unreadable: 'The rule cannot read its table. "order-timeout doctor" checks it.',
+  rows_failed:
+    'Rows have failed, and are retried with back-off. Mend the cause, then "order-timeout retry rows".',
+  rows_blocked: 'Rows wait for a lock, or for the confirm endpoint. They are retried by themselves.',
+  broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
+  queue_missing: 'The queue is missing. A running service with these settings declares it again.',
+  no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
+  sweep_fires: `The sweep is doing the queue's job. Check that each order is published, and run "order-timeout doctor".`,
+  parked: 'Messages are parked. "order-timeout parked list" says why.',
+  events_stuck:
+    'Events have waited for RabbitMQ for over a minute. Check its alarms, and the queues bound for events.',
+  webhook_failing: 'The webhook has left events waiting for over a minute. They are retried by themselves.',
+  webhook_failed: 'Deliveries have failed for good. Mend the endpoint, then "order-timeout retry webhooks".',
+  webhook_removed:
+    'Events wait for a webhook that is no longer in the settings. Put it back, or delete them.',
+};
+
+type Facts = Omit<Status, 'onTime' | 'problems' | 'countLimit'>;
+
+function problem(code: StatusProblem['code'], subject?: string, detail?: string | null): StatusProblem {
+  return { code, subject: subject ?? null, detail: detail ?? null, message: MESSAGES[code] };
+}
+
+/** What keeps orders open comes first. */
+export function findProblems(facts: Facts): StatusProblem[] {
+  const { pausedSince, rules, parked, events, webhooks, lastHour } = facts;
+  return [
+    pausedSince !== null && problem('paused'),
+    ...rules.flatMap(ofRule),
+    ...ofBroker(facts),
+    sweepFires(lastHour) && problem('sweep_fires'),
+    (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
+    (events.oldestPendingMs ?? 0) > STUCK_EVENT_MS && problem('events_stuck'),
+    ...webhooks.flatMap(ofWebhook),
+  ].filter((found) => found !== false);
+}
+
+export function isOnTime(problems: StatusProblem[]): boolean {
+  return !problems.some(({ code }) => ['paused', 'overdue', 'rule_unreadable'].includes(code));
+}
+
+function ofRule({
+  rule,
+  error,
+  oldestOverdue,
+  failed,
+  blocked,
+  held,
+}: RuleStatus): (StatusProblem | false)[] {
+  const reason = (wanted: string) => held.find(({ state }) => state === wanted)?.reason;
+  return [
+    error !== null && problem('rule_unreadable', rule, error),
+    (oldestOverdue?.overdueMs ?? 0) > LATE_MS && problem('overdue', rule),
+    failed > 0 && problem('rows_failed', rule, reason('failed')),
+    blocked > 0 && problem('rows_blocked', rule, reason('blocked')),
+  ];
+}
+
+function ofBroker({ broker: { error, queues }, pausedSince }: Facts): (StatusProblem | false)[] {
+  if (error !== null) return [problem('broker_unreachable', undefined, error)];
+  const missing = queues.filter(({ messages }) => messages === null).map(({ name }) => name);
+  const unconsumed = !queues.find(({ name }) => name === CLOSE_QUEUE)?.consumers;
+  return [
+    missing.length > 0 && problem('queue_missing', missing.join(', ')),
+    unconsumed && pausedSince === null && problem('no_consumer', CLOSE_QUEUE),
+  ];
+}
+
+function ofWebhook(webhook: WebhookStatus): (StatusProblem | false)[] {
+  const { name, configured, oldestPendingMs, failed, reason } = webhook;
+  if (!configured) return [problem('webhook_removed', name, reason)];
+  return [
+    (oldestPendingMs ?? 0) > STUCK_EVENT_MS && problem('webhook_failing', name, reason),
+    failed > 0 && problem('webhook_failed', name, reason),
+  ];
+}
+
+function sweepFires({ minutes }: LastHour): boolean {
+  const recent = minutes.slice(-SWEEP.minutes).map(({ firings }) => firings);
+  const swept = recent.reduce((sum, { sweep }) => sum + sweep, 0);
+  const all = recent.flatMap((firings) => Object.values(firings)).reduce((sum, count) => sum + count, 0);
+  return swept >= SWEEP.leastFirings && swept > all * SWEEP.greatestShare;
+}

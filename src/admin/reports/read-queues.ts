@@ -1,0 +1,53 @@
+import { closeChannel, type Link } from '../../broker/link';
+import { CLOSE_QUEUE, PARKED_QUEUE, waitQueue } from '../../broker/names';
+import { formatDuration } from '../../config/duration';
+import type { Settings } from '../../config/settings';
+import { waitQueuesFor } from '../../presets/wait-queues';
+import { inTime, shared } from './pacing';
+import type { BrokerStatus } from './status-schema';
+
+const ANSWER_TIMEOUT_MS = 3000;
+const NOT_FOUND = 404;
+
+export type ReadQueues = () => Promise<BrokerStatus>;
+
+/** Counts by passive declares, which are current and need no management API. A reading never rejects. */
+export function queueReader(link: Link, settings: Settings): ReadQueues {
+  const wanted = [
+    ...waitQueuesFor(settings).timeoutsMs.map((ms) => ({ name: waitQueue(ms), timeout: formatDuration(ms) })),
+    ...[CLOSE_QUEUE, PARKED_QUEUE].map((name) => ({ name, timeout: null })),
+  ];
+  // Shared, so that a queue that does not answer holds one channel, and not one for each reading.
+  const countAll = shared(() => count(link, wanted));
+  return async () => {
+    try {
+      return { error: null, queues: await inTime(countAll(), ANSWER_TIMEOUT_MS) };
+    } catch (error) {
+      return { error: link.problem ?? (error as Error).message, queues: [] };
+    }
+  };
+}
+
+async function count(
+  link: Link,
+  wanted: { name: string; timeout: string | null }[],
+): Promise<BrokerStatus['queues']> {
+  const queues: BrokerStatus['queues'] = [];
+  let channel = await link.openChannel();
+  try {
+    for (const queue of wanted) {
+      try {
+        const { messageCount, consumerCount } = await channel.checkQueue(queue.name);
+        queues.push({ ...queue, messages: messageCount, consumers: consumerCount });
+      } catch (error) {
+        if ((error as { code?: unknown }).code !== NOT_FOUND) throw error;
+        queues.push({ ...queue, messages: null, consumers: null });
+        // Asking about a missing queue closes the channel.
+        channel = await link.openChannel();
+      }
+    }
+    return queues;
+  } finally {
+    await closeChannel(channel);
+  }
+}

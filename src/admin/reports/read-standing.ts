@@ -1,0 +1,105 @@
+import type { Database } from '../../database/database';
+import type { HoldState } from '../../database/generated/enums';
+import { arrayValue, epochMs, literal } from '../../database/sql-text';
+import { eligible, named, PAUSED, unindexed, unmarked, withinLookBack } from '../../rules/conditions';
+import type { Rule } from '../../rules/rule';
+import type { Standing } from './explanation-schema';
+import { LATE_MS } from './find-problems';
+import { queryRule } from './installation';
+import { timestampOf } from './timestamp';
+
+const MESSAGES: Record<Standing['code'], string> = {
+  waiting: 'Its deadline has not come yet.',
+  fired: 'The rule has fired.',
+  when_false: 'The row does not meet "when", so the rule leaves it alone.',
+  no_deadline: 'The row has no deadline, so it is never due.',
+  before_since: 'Its deadline is before "since", so the rule leaves it alone.',
+  overdue:
+    'It is due and has not fired. If that lasts, the row is locked or no replica gets to it: see "order-timeout status".',
+  beyond_look_back:
+    'It fell due longer ago than the sweep looks back for a rule without "set". Publish its id to fire it.',
+  paused: 'It is due, but firing is paused. End that with "order-timeout resume".',
+  locked: 'It is due, but another transaction has locked a row that it needs. It is retried by itself.',
+  asking: 'It is due, and the confirm endpoint is being asked.',
+  unconfirmed: 'It is due, but the confirm endpoint has not said "proceed". It is asked again by itself.',
+  skipped: 'The confirm endpoint said "skip", which holds until the deadline changes.',
+  failed: 'Firing it failed, and is retried with back-off. Mend the cause, then "order-timeout retry rows".',
+  unreadable: 'The rule cannot judge the row. "order-timeout doctor" checks the rule.',
+};
+
+const STUCK: Standing['code'][] = ['beyond_look_back', 'paused', 'locked', 'unconfirmed', 'failed'];
+
+export interface RowFacts {
+  /** As history spells it. */
+  id: string;
+  dueAtMs: number | null;
+  overdueMs: number | null;
+  whenHolds: boolean;
+  eligible: boolean;
+  marked: boolean;
+  swept: boolean;
+  paused: boolean;
+  hold: { state: HoldState; reason: string | null; attempts: number; untilMs: number | null } | null;
+}
+
+/** Unlike `inspectRows`, it tells apart the reasons for being ineligible, and sees a hold whose back-off has ended. */
+export async function readRowFacts(
+  db: Database,
+  rule: Rule,
+  normalizedId: string,
+): Promise<RowFacts | undefined> {
+  const { id, deadline, table } = rule;
+  const [facts] = await queryRule<RowFacts>(
+    db,
+    rule,
+    `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs('now()')} - ${deadline.dueMs} AS "overdueMs",
+            ${unindexed(rule.when)} AS "whenHolds", ${unindexed(eligible(rule))} AS eligible,
+            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule))} AS swept, ${PAUSED} AS paused,
+            (SELECT json_build_object('state', ot_hold.state, 'reason', ot_hold.reason, 'attempts', ot_hold.attempts,
+                                      'untilMs', ${epochMs('ot_hold.until')})
+             FROM order_timeout.holds ot_hold
+             WHERE ot_hold.rule = ${literal(rule.name)} AND ot_hold.row_id = ${id.textSql}
+               AND ot_hold.due_value = ${deadline.value}) AS hold
+     FROM ${table.sql} WHERE ${named(rule)} LIMIT 1`,
+    arrayValue([normalizedId]),
+  );
+  return facts;
+}
+
+export function standingOf(rule: Rule, facts: RowFacts, hasFired: boolean): Standing {
+  const { dueAtMs, overdueMs, whenHolds, hold } = facts;
+  const code = codeOf(facts, hasFired);
+  const stillHeld = code === hold?.state || code === 'paused';
+  return {
+    rule: rule.name,
+    code,
+    message: MESSAGES[code],
+    stuck: STUCK.includes(code) || (['overdue', 'asking'].includes(code) && (overdueMs ?? 0) > LATE_MS),
+    dueAt: timestampOf(dueAtMs),
+    when: rule.definition.when ?? null,
+    whenHolds,
+    failure:
+      stillHeld && code !== 'skipped' && hold?.reason
+        ? { reason: hold.reason, attempts: hold.attempts, retryAt: timestampOf(hold.untilMs) }
+        : null,
+  };
+}
+
+export function unreadableStanding(rule: string, reason: string): Standing {
+  const unknown = { dueAt: null, when: null, whenHolds: null };
+  const failure = { reason, attempts: 0, retryAt: null };
+  return { rule, code: 'unreadable', message: MESSAGES.unreadable, stuck: true, ...unknown, failure };
+}
+
+function codeOf(facts: RowFacts, hasFired: boolean): Standing['code'] {
+  const { overdueMs, whenHolds, marked, hold } = facts;
+  if (!whenHolds) return hasFired ? 'fired' : 'when_false';
+  if (overdueMs === null) return 'no_deadline';
+  if (!facts.eligible) return 'before_since';
+  if (marked) return 'fired';
+  if (overdueMs < 0) return 'waiting';
+  if (hold?.state === 'skipped' && hold.untilMs === null) return 'skipped';
+  if (facts.paused) return 'paused';
+  if (hold && hold.state !== 'confirmed' && hold.state !== 'skipped') return hold.state;
+  return facts.swept ? 'overdue' : 'beyond_look_back';
+}

@@ -1,0 +1,59 @@
+import { PARKED_QUEUE } from '../../broker/names';
+import type { Sql } from '../../database/database';
+import { epochMs } from '../../database/sql-text';
+import { findProblems, isOnTime } from './find-problems';
+import type { Installation } from './installation';
+import { readLastHour } from './read-last-hour';
+import type { ReadQueues } from './read-queues';
+import { readRules } from './read-rules';
+import { readOutbox, readWebhooks } from './read-undelivered';
+import { COUNT_LIMIT, type Status } from './status-schema';
+import { timestampOf } from './timestamp';
+
+/** The work that is outstanding in Postgres. */
+export type Outstanding = Pick<Status, 'rules' | 'events' | 'webhooks' | 'serverTime' | 'pausedSince'> & {
+  parkedInPostgres: number;
+};
+
+/** Rejects only where Postgres does not answer. */
+export async function readStatus(installation: Installation, readQueues: ReadQueues): Promise<Status> {
+  const counting = readQueues();
+  const { parkedInPostgres, ...outstanding } = await readOutstanding(installation);
+  const lastHour = await readLastHour(installation.db);
+  const broker = await counting;
+  const inQueue = broker.queues.find(({ name }) => name === PARKED_QUEUE)?.messages ?? null;
+  const facts = { ...outstanding, broker, parked: { inQueue, inPostgres: parkedInPostgres }, lastHour };
+  const problems = findProblems(facts);
+  return { onTime: isOnTime(problems), problems, countLimit: COUNT_LIMIT, ...facts };
+}
+
+export async function readOutstanding(installation: Installation): Promise<Outstanding> {
+  const { db, settings } = installation;
+  return {
+    ...(await readClock(db)),
+    rules: await readRules(installation),
+    events: await readOutbox(db),
+    webhooks: await readWebhooks(db, settings.webhooks),
+    parkedInPostgres: await countOverflow(db),
+  };
+}
+
+export async function readClock(sql: Sql): Promise<Pick<Status, 'serverTime' | 'pausedSince'>> {
+  interface Row {
+    nowMs: number;
+    pausedMs: number | null;
+  }
+  const [row] = await sql.rows<Row>(
+    `SELECT ${epochMs('now()')} AS "nowMs", (SELECT ${epochMs('since')} FROM order_timeout.pause) AS "pausedMs"`,
+  );
+  const { nowMs, pausedMs } = row as Row;
+  return { serverTime: timestampOf(nowMs), pausedSince: timestampOf(pausedMs) };
+}
+
+/** The parked messages that are in Postgres. */
+async function countOverflow(sql: Sql): Promise<number> {
+  const [row] = await sql.rows<{ count: number }>(
+    `SELECT count(*)::int FROM (SELECT FROM order_timeout.parked_messages LIMIT ${COUNT_LIMIT}) parked`,
+  );
+  return row?.count ?? 0;
+}

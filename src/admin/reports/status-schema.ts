@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import { FIRING_SOURCES } from '../../firing/source';
+
+/** Counting in Postgres stops here, so that a report stays cheap when there is most to report. */
+export const COUNT_LIMIT = 10_000;
+
+const bounded = z.int().meta({ description: 'At most countLimit.' });
+const timestamp = z.iso.datetime();
+
+export const PROBLEM_CODES = [
+  'paused',
+  'overdue',
+  'rule_unreadable',
+  'rows_failed',
+  'rows_blocked',
+  'broker_unreachable',
+  'queue_missing',
+  'no_consumer',
+  'sweep_fires',
+  'parked',
+  'events_stuck',
+  'webhook_failing',
+  'webhook_failed',
+  'webhook_removed',
+] as const;
+
+const problem = z.object({
+  code: z.enum(PROBLEM_CODES),
+  subject: z.string().nullable().meta({ description: 'A rule, a queue or a webhook.' }),
+  detail: z.string().nullable().meta({ description: 'The latest error, as it was given.' }),
+  message: z.string().meta({ description: 'What it means, and the remedy.' }),
+});
+
+export const HELD_STATES = ['failed', 'blocked', 'skipped'] as const;
+
+const rule = z.object({
+  rule: z.string(),
+  error: z.string().nullable().meta({ description: 'Why its rows could not be read.' }),
+  overdue: bounded.nullable(),
+  oldestOverdue: z.object({ id: z.string(), overdueMs: z.number() }).nullable(),
+  failed: bounded,
+  blocked: bounded,
+  skipped: bounded,
+  held: z
+    .array(
+      z.object({
+        id: z.string(),
+        state: z.enum(HELD_STATES),
+        reason: z.string().nullable(),
+        attempts: z.int(),
+      }),
+    )
+    .meta({ description: 'A few rows in each state.' }),
+});
+
+const queue = z.object({
+  name: z.string(),
+  timeout: z.string().nullable().meta({ description: 'Of a wait queue.' }),
+  messages: z.int().nullable().meta({ description: 'Ready messages; null where the queue is missing.' }),
+  consumers: z.int().nullable(),
+});
+
+const broker = z.object({
+  error: z.string().nullable().meta({ description: 'Why the queues could not be read.' }),
+  queues: z.array(queue),
+});
+
+const undelivered = { pending: bounded, oldestPendingMs: z.number().nullable() };
+
+const webhook = z.object({
+  name: z.string(),
+  configured: z.boolean(),
+  ...undelivered,
+  failed: bounded,
+  reason: z.string().nullable(),
+});
+
+const minute = z.object({
+  at: timestamp,
+  firings: z.record(z.enum(FIRING_SOURCES), z.int()),
+  medianLatenessMs: z.number().nullable(),
+  p99LatenessMs: z.number().nullable(),
+});
+
+const lastHour = z.object({
+  estimated: z.boolean().meta({ description: 'A busy minute was sampled, and not read whole.' }),
+  totals: z.array(
+    z.object({ rule: z.string(), source: z.string(), event: z.string().nullable(), count: z.int() }),
+  ),
+  minutes: z.array(minute),
+});
+
+export const statusSchema = z.object({
+  onTime: z
+    .boolean()
+    .meta({ description: 'Every rule can be read, none is behind, and firing is not paused.' }),
+  problems: z.array(problem),
+  serverTime: timestamp,
+  countLimit: z.int().meta({ description: 'A count of rows or events that equals this may be higher.' }),
+  pausedSince: timestamp.nullable(),
+  rules: z.array(rule),
+  broker,
+  parked: z.object({ inQueue: z.int().nullable(), inPostgres: bounded }),
+  events: z.object({ ...undelivered, unrouted: bounded }),
+  webhooks: z.array(webhook),
+  lastHour,
+});
+
+/** What the dashboard needs besides, and only a running replica knows. */
+export const replicaStatusSchema = statusSchema.extend({
+  degraded: z.array(z.object({ part: z.string(), reason: z.string() })),
+  shop: z.boolean().meta({ description: 'The bundled shop is on.' }),
+  queuesUrl: z
+    .string()
+    .nullable()
+    .meta({ description: "With a queue's name, its page in the management UI." }),
+});
+
+export type Status = z.output<typeof statusSchema>;
+export type ReplicaStatus = z.output<typeof replicaStatusSchema>;
+export type StatusProblem = z.output<typeof problem>;
+export type RuleStatus = z.output<typeof rule>;
+export type BrokerStatus = z.output<typeof broker>;
+export type WebhookStatus = z.output<typeof webhook>;
+export type LastHour = z.output<typeof lastHour>;
+export type Minute = z.output<typeof minute>;

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { requireDatabaseUrl, requireTokenBeyondLoopback, type Environment } from '../config/environment';
+import { ConfigError } from '../config/error';
+import type { Settings } from '../config/settings';
+import { Database } from '../database/database';
+import { pendingMigrations } from '../database/migrate';
+import { checkRules } from '../admin/doctor/check-rules';
+import { createServer } from '../http/server';
+import type { Log } from '../observe/log';
+import { createMetrics } from '../observe/metrics';
+import { Problems } from '../observe/problems';
+import { describeFinding } from '../rules/finding';
+import { Loop } from '../workers/loop';
+import { DryRun } from '../admin/dry-run';
+import { listen } from '../http/listen';
+import { oncePostgresAnswers } from '../admin/prepare-rules';
+
+const DEFAULT_INTERVAL_MS = 5000;
+
+export interface DryRunOptions {
+  environment: Environment;
+  settings: Settings;
+  log: Log;
+  once: boolean;
+}
+
+/** Reports rows as they fall due. It only reads Postgres: no migration, no broker, no call to a hook. */
+export async function runDry(options: DryRunOptions, signal: AbortSignal): Promise<void> {
+  const db = new Database(requireDatabaseUrl(options.environment));
+  try {
+    if (options.once) await (await prepare(db, options)).report();
+    else await watch(db, options, signal);
+  } finally {
+    await db.close();
+  }
+}
+
+async function watch(db: Database, options: DryRunOptions, signal: AbortSignal): Promise<void> {
+  const { environment, settings, log } = options;
+  requireTokenBeyondLoopback(environment);
+  const problems = new Problems(log);
+  const { registry } = createMetrics();
+  let reported = false;
+  const app = createServer({
+    apiToken: environment.apiToken,
+    log,
+    scrape: () => registry.metrics(),
+    api: () => ({ unavailable: 'This is a dry run, which takes no requests.' }),
+    checkReadiness: () =>
+      Promise.resolve({
+        ready: reported && problems.list().length === 0,
+        degraded: [...problems.list(), { part: 'firing', reason: 'this is a dry run' }],
+      }),
+  });
+  try {
+    await listen(app, environment, log);
+    const dryRun = await oncePostgresAnswers(() => prepare(db, options), problems, signal);
+    if (!dryRun || signal.aborted) return;
+    const loop = new Loop('dry run', settings.sweepMs ?? DEFAULT_INTERVAL_MS, problems, async () => {
+      await dryRun.report();
+      reported = true;
+      return false;
+    });
+    await once(signal, 'abort');
+    await loop.stop();
+  } finally {
+    await app.close();
+  }
+}
+
+/** A rule that `serve` would refuse for its old rows is still listed: seeing them is how one chooses `since`. */
+async function prepare(db: Database, { settings, log }: DryRunOptions): Promise<DryRun> {
+  const migrated = (await pendingMigrations(db)).length === 0;
+  const { rules, findings } = await checkRules(db, settings, migrated);
+  const broken = findings.filter(({ level, subject }) => level === 'fatal' && !subject.endsWith('.since'));
+  if (broken.length > 0) throw new ConfigError(broken.map(describeFinding).join('\n\n'));
+  for (const { level, subject, message, fix } of findings) {
+    if (level !== 'ok') log.warn({ subject, fix, stopsServe: level === 'fatal' }, message);
+  }
+  return new DryRun(db, rules, migrated, log);
+}

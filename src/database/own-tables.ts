@@ -1,0 +1,29 @@
+/** The SQL names of the service's own tables, which depend on the namespace. */
+export interface OwnTables {
+  schema: string;
+  history: string;
+  outbox: string;
+  deliveries: string;
+  markers: string;
+  holds: string;
+  ruleStates: string;
+  pause: string;
+  parkedMessages: string;
+  timers: string;
+}
+
+export function ownTables(namespace?: string): OwnTables {
+  const schema = namespace === undefined ? 'order_timeout' : `order_timeout_${namespace}`;
+  return {
+    schema,
+    history: `${schema}.history`,
+    outbox: `${schema}.outbox`,
+    deliveries: `${schema}.deliveries`,
+    markers: `${schema}.markers`,
+    holds: `${schema}.holds`,
+    ruleStates: `${schema}.rule_states`,
+    pause: `${schema}.pause`,
+    parkedMessages: `${schema}.parked_messages`,
+    timers: `${schema}.timers`,
+  };
+}

@@ -1,0 +1,58 @@
+import type { Database } from '../database/database';
+import { epochMs } from '../database/sql-text';
+import { awaitingFiring } from '../rules/conditions';
+import { inRuleTransaction } from '../rules/rule-transaction';
+import type { Rule } from '../rules/rule';
+
+export interface OverdueRow {
+  id: string;
+  dueAtMs: number;
+}
+
+/** Rows that meet one of the conditions in `conditions.ts`, by deadline. It locks nothing. */
+export function findOverdue(
+  db: Database,
+  rule: Rule,
+  condition: string,
+  limit: number,
+  order: 'ASC' | 'DESC' = 'ASC',
+): Promise<OverdueRow[]> {
+  const text = byDeadline(rule, condition, order);
+  return inRuleTransaction(db, rule, (tx) => tx.rows<OverdueRow>(text, limit), { readOnly: true });
+}
+
+export async function countRows(db: Database, rule: Rule, condition: string): Promise<number> {
+  const text = `SELECT count(*)::float8 AS count FROM ${rule.table.sql} WHERE ${condition}`;
+  const [row] = await inRuleTransaction(db, rule, (tx) => tx.rows<{ count: number }>(text), {
+    readOnly: true,
+  });
+  return row?.count ?? 0;
+}
+
+export interface Upcoming {
+  /** By deadline. */
+  rows: OverdueRow[];
+  /** The database's clock is at least this far ahead of `performance.now()`. */
+  clockAheadMs: number;
+}
+
+/** The first rows that await firing now, or will within `aheadMs`. It locks nothing. */
+export function findUpcoming(db: Database, rule: Rule, aheadMs: number, limit: number): Promise<Upcoming> {
+  const text = `SELECT coalesce(json_agg(ot_row ORDER BY "dueAtMs"), '[]') AS rows, ${epochMs('clock_timestamp()')} AS "nowMs"
+                FROM (${byDeadline(rule, awaitingFiring(rule, -aheadMs), 'ASC')}) ot_row`;
+  return inRuleTransaction(
+    db,
+    rule,
+    async (tx) => {
+      type Row = { rows: OverdueRow[]; nowMs: number };
+      const { rows, nowMs } = (await tx.rows<Row>(text, limit))[0] as Row;
+      return { rows, clockAheadMs: nowMs - performance.now() };
+    },
+    { readOnly: true },
+  );
+}
+
+function byDeadline({ id, deadline, table }: Rule, condition: string, order: 'ASC' | 'DESC'): string {
+  return `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs" FROM ${table.sql}
+          WHERE ${condition} ORDER BY ${deadline.column.sql} ${order} LIMIT $1`;
+}

@@ -1,0 +1,83 @@
+import { PARKED_QUEUE } from '../broker/names';
+import { describeError, isUnavailable } from '../database/errors';
+import { createGauges, type Gauges } from '../observe/gauges';
+import type { Log } from '../observe/log';
+import type { Installation } from '../admin/reports/installation';
+import { inTime, shared } from '../admin/reports/pacing';
+import { queueReader } from '../admin/reports/read-queues';
+import { readClock, readOutstanding, type Outstanding } from '../admin/reports/read-status';
+import { HELD_STATES, type BrokerStatus } from '../admin/reports/status-schema';
+import type { Workers } from '../workers/workers';
+
+/** Together they stay under the ten seconds that Prometheus waits by default. */
+const PING_TIMEOUT_MS = 2000;
+const READ_TIMEOUT_MS = 6000;
+
+/** The gauges of a replica that has not started, and so has no connection. */
+export function scrapeUnstarted(): Promise<string> {
+  const gauges = createGauges();
+  setConnections(gauges, false);
+  return gauges.registry.metrics();
+}
+
+/** Reads the gauges when it is called, and at no other time. It answers whatever is down. */
+export function createScraper(installation: Installation, workers: Workers, log: Log): () => Promise<string> {
+  const ping = shared(() => readClock(installation.db));
+  const outstanding = shared(() => readOutstanding(installation));
+  const queues = queueReader(workers.links.consuming, installation.settings);
+  const unread = (error: unknown): undefined => {
+    if (!isUnavailable(error)) log.warn({ reason: describeError(error) }, 'could not read the gauges');
+  };
+  return async () => {
+    const gauges = createGauges();
+    const counting = queues();
+    const clock = await inTime(ping(), PING_TIMEOUT_MS).catch(unread);
+    const found = clock && (await inTime(outstanding(), READ_TIMEOUT_MS).catch(unread));
+    setConnections(gauges, clock !== undefined, workers);
+    if (clock) gauges.paused.set(Number(clock.pausedSince !== null));
+    if (found) setOutstanding(gauges, found);
+    setQueues(gauges, await counting);
+    return gauges.registry.metrics();
+  };
+}
+
+function setConnections({ connectionUp, consuming }: Gauges, postgres: boolean, workers?: Workers): void {
+  const { consuming: consumer, publishing: publisher } = workers?.links ?? {};
+  connectionUp.set({ to: 'postgres' }, Number(postgres));
+  connectionUp.set({ to: 'rabbitmq_consumer' }, Number(consumer?.connected ?? false));
+  // Under a memory or disk alarm it stays connected, and can publish nothing.
+  connectionUp.set({ to: 'rabbitmq_publisher' }, Number(publisher !== undefined && !publisher.problem));
+  consuming.set(Number(workers?.closer.state === 'consuming' && workers.links.consuming.connected));
+}
+
+function setOutstanding(gauges: Gauges, { rules, events, webhooks, parkedInPostgres }: Outstanding): void {
+  for (const status of rules) {
+    const { rule, overdue, oldestOverdue } = status;
+    gauges.ruleUp.set({ rule }, Number(status.error === null));
+    for (const state of HELD_STATES) gauges.held.set({ rule, state }, status[state]);
+    if (overdue === null) continue;
+    gauges.overdue.set({ rule }, overdue);
+    gauges.oldestOverdue.set({ rule }, (oldestOverdue?.overdueMs ?? 0) / 1000);
+  }
+  gauges.parked.set({ store: 'postgres' }, parkedInPostgres);
+  const setUndelivered = (
+    destination: string,
+    oldestMs: number | null,
+    counts: Record<string, number>,
+  ): void => {
+    gauges.oldestPending.set({ destination }, (oldestMs ?? 0) / 1000);
+    for (const [state, count] of Object.entries(counts))
+      gauges.undelivered.set({ destination, state }, count);
+  };
+  setUndelivered('rabbitmq', events.oldestPendingMs, { pending: events.pending, unrouted: events.unrouted });
+  for (const { name, oldestPendingMs, pending, failed } of webhooks)
+    setUndelivered(`webhook:${name}`, oldestPendingMs, { pending, failed });
+}
+
+function setQueues({ queued, parked }: Gauges, { queues }: BrokerStatus): void {
+  for (const { name, messages } of queues) {
+    if (messages === null) continue;
+    if (name === PARKED_QUEUE) parked.set({ store: 'queue' }, messages);
+    else queued.set({ queue: name }, messages);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Settings } from '../config/settings';
+import type { Sql } from '../database/database';
+import { bindRule } from '../rules/bind-rule';
+import { resolveTable } from '../rules/resolve-names';
+import type { Rule, RuleDefinition } from '../rules/rule';
+import { RuleSet } from '../rules/rule-set';
+import { ORDERS_TABLE, shopRules } from './shop/rules';
+import { TIMER_RULE } from './timers/rule';
+
+/** The user's rules and the presets. Within one wake-up they fire in this order. */
+export function ruleDefinitions({ shop, rules }: Settings): RuleDefinition[] {
+  return [...(shop ? shopRules(shop) : []), ...rules, TIMER_RULE];
+}
+
+/** Needs a migrated database. Throws a `FatalFinding` for the first rule that does not fit its tables. */
+export async function loadRules(sql: Sql, settings: Settings): Promise<RuleSet> {
+  const rules: Rule[] = [];
+  for (const definition of ruleDefinitions(settings)) rules.push(await bindRule(sql, definition));
+  return ruleSetOf(sql, settings, rules);
+}
+
+export async function ruleSetOf(sql: Sql, settings: Settings, rules: Rule[]): Promise<RuleSet> {
+  const name = settings.shop ? ORDERS_TABLE : (settings.defaultTable ?? settings.rules[0]?.table);
+  const table = name === undefined ? undefined : await resolveTable(sql, 'defaultTable', name);
+  return new RuleSet(
+    rules,
+    rules.filter((rule) => rule.table.oid === table?.oid),
+  );
+}

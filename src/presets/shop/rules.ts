@@ -1,0 +1,49 @@
+import type { ShopSettings } from '../../config/settings';
+import { intervalMs } from '../../database/sql-text';
+import type { RuleDefinition } from '../../rules/rule';
+
+export const ORDERS_TABLE = 'order_timeout.orders';
+export const CLOSE_RULE = 'shop.close';
+
+/** The bundled shop is these rules over its own tables. */
+export function shopRules({ graceMs, remindBeforeMs, confirm }: ShopSettings): RuleDefinition[] {
+  const common = { table: ORDERS_TABLE, id: 'id', then: [], preset: {} };
+  const close: RuleDefinition = {
+    ...common,
+    name: CLOSE_RULE,
+    due: { column: 'expires_at', offsetMs: graceMs },
+    when: `status = 'pending'`,
+    set: `status = 'closed', closed_at = now()`,
+    release: [
+      {
+        from: 'order_timeout.order_items',
+        order: 'order_id',
+        quantity: 'quantity',
+        to: 'order_timeout.stock',
+        match: { sku: 'sku' },
+        subtract: 'reserved',
+        add: 'available',
+      },
+    ],
+    event: 'order.closed',
+    confirm,
+  };
+  if (!remindBeforeMs) return [close];
+  const remind: RuleDefinition = {
+    ...common,
+    name: 'shop.remind',
+    due: { column: 'expires_at', offsetMs: -remindBeforeMs },
+    // No reminder once it is too late to pay, nor where the whole timeout is shorter than the lead.
+    when: `status = 'pending' AND expires_at > now() AND expires_at - ${intervalMs(remindBeforeMs)} > deadline_set_at`,
+    release: [],
+    event: 'order.payment_reminder',
+  };
+  return [close, remind];
+}
+
+/** How long until the earliest of these rules is due, for an order with this much time to pay. */
+export function firstDelayMs({ graceMs, remindBeforeMs }: ShopSettings, remainingMs: number): number {
+  return remindBeforeMs && remainingMs > remindBeforeMs
+    ? remainingMs - remindBeforeMs
+    : remainingMs + graceMs;
+}
