@@ -2,7 +2,6 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type AmqpConnectionManager } from 'amqp-connection-manager';
 import type { Channel, ChannelModel, ConfirmChannel } from 'amqplib';
-import { gatherWrites } from './gather-writes';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const RECONNECT_MS = 250;
@@ -46,10 +45,7 @@ export class Link extends EventEmitter<{ change: [] }> {
       heartbeatIntervalInSeconds: heartbeatSeconds,
       reconnectTimeInSeconds: RECONNECT_MS / 1000,
     });
-    this.manager.on('connect', ({ connection }) => {
-      gatherWrites(connection);
-      this.change(undefined);
-    });
+    this.manager.on('connect', () => this.change(undefined));
     this.manager.on('unblocked', () => this.change(undefined));
     this.manager.on('blocked', ({ reason }) => this.change(`RabbitMQ blocks publishers: ${reason}`));
     this.manager.on('connectFailed', lose);
