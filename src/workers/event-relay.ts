@@ -3,9 +3,9 @@ import { EVENTS_EXCHANGE } from '../broker/names';
 import { PublishError } from '../broker/publish-error';
 import { Publisher } from '../broker/publisher';
 import type { Database } from '../database/database';
-import { arrayValue, intervalMs } from '../database/sql-text';
 import type { Problems } from '../observe/problems';
 import { readEvents, type StoredEvent } from '../events/cloud-event';
+import { claimOutbox, markUnrouted, removeRelayed, type OutboxBatch } from '../events/outbox';
 import type { Drainer } from './drainer';
 import { Loop } from './loop';
 
@@ -15,12 +15,6 @@ const CONFIRM_TIMEOUT_MS = 8000;
 /** A claim outlasts the publish, and is the back-off after a failure or a crash. */
 const CLAIM_MS = 10_000;
 const EVENTS_PER_PASS = 2000;
-
-interface Batch {
-  id: string;
-  event: string;
-  historyIds: string[];
-}
 
 /** Relays stored events to the events exchange, at least once. It holds no lock while it publishes. */
 export class EventRelay {
@@ -50,7 +44,7 @@ export class EventRelay {
   }
 
   private async relay(): Promise<boolean> {
-    const batches = await this.claim();
+    const batches = await claimOutbox(this.db, EVENTS_PER_PASS, CLAIM_MS);
     const types = [...new Set(batches.map(({ event }) => event))];
     const results = await Promise.allSettled(
       types.map((type) => this.relayType(batches.filter(({ event }) => event === type))),
@@ -59,29 +53,15 @@ export class EventRelay {
     return batches.reduce((events, batch) => events + batch.historyIds.length, 0) >= EVENTS_PER_PASS / 4;
   }
 
-  private claim(): Promise<Batch[]> {
-    return this.db.rows(
-      `WITH due AS (
-         SELECT id, cardinality(history_ids) AS size FROM order_timeout.outbox
-         WHERE relay_at <= now() ORDER BY relay_at LIMIT ${EVENTS_PER_PASS / 4} FOR UPDATE SKIP LOCKED),
-       counted AS (SELECT id, sum(size) OVER (ORDER BY id) - size AS before FROM due)
-       UPDATE order_timeout.outbox SET relay_at = now() + ${intervalMs(CLAIM_MS)}
-       WHERE id = ANY(ARRAY(SELECT id FROM counted WHERE before < ${EVENTS_PER_PASS}))
-       RETURNING id::text, event, to_json(history_ids::text[]) AS "historyIds"`,
-    );
-  }
-
   /** Routing depends on the type alone, so if the first event finds no queue the others are not sent at all. */
-  private async relayType(batches: Batch[]): Promise<void> {
+  private async relayType(batches: OutboxBatch[]): Promise<void> {
     const historyIds = batches
       .sort((a, b) => Number(a.id) - Number(b.id))
       .flatMap((batch) => batch.historyIds);
     const routed =
       (await this.publishAll(historyIds.slice(0, 1))) && (await this.publishAll(historyIds.slice(1)));
-    const change = routed
-      ? 'DELETE FROM order_timeout.outbox'
-      : 'UPDATE order_timeout.outbox SET relay_at = NULL';
-    await this.db.run(`${change} WHERE id = ANY($1::bigint[])`, arrayValue(batches.map(({ id }) => id)));
+    const batchIds = batches.map(({ id }) => id);
+    await (routed ? removeRelayed(this.db, batchIds) : markUnrouted(this.db, batchIds));
   }
 
   /** Resolves to whether every event reached a queue. */

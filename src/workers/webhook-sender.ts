@@ -1,9 +1,9 @@
 import { parseDuration } from '../config/duration';
 import type { WebhookSettings } from '../config/settings';
 import type { Database } from '../database/database';
-import { arrayValue, intervalMs } from '../database/sql-text';
 import type { Problems } from '../observe/problems';
 import { readEvents } from '../events/cloud-event';
+import { claimDeliveries, recordFailedAttempt, removeDelivered } from '../events/deliveries';
 import { postSigned } from '../events/post-signed';
 import { Loop } from './loop';
 
@@ -19,7 +19,7 @@ const GONE = 410;
 /** Delivers one webhook's events. Each webhook has its own loop, so a dead one holds up no other. */
 export function startWebhookSender(db: Database, webhook: WebhookSettings, problems: Problems): Loop {
   return new Loop(`webhook sender ${webhook.name}`, POLL_MS, problems, async (signal) => {
-    const attempts = await claim(db, webhook);
+    const attempts = await claimDeliveries(db, webhook.name, CONCURRENCY, CLAIM_MS);
     if (attempts.size === 0) return false;
     const events = await readEvents(db, [...attempts.keys()]);
     const results = await Promise.all(
@@ -29,42 +29,17 @@ export function startWebhookSender(db: Database, webhook: WebhookSettings, probl
       })),
     );
     const accepted = results.filter(({ answer }) => answer.ok).map(({ historyId }) => historyId);
-    await db.run(
-      'DELETE FROM order_timeout.deliveries WHERE webhook = $1 AND history_id = ANY($2::bigint[])',
-      webhook.name,
-      arrayValue(accepted),
-    );
+    await removeDelivered(db, webhook.name, accepted);
     let failure: string | undefined;
     for (const { historyId, answer } of results) {
       // A call that our own stop cut short says nothing about the endpoint. Its claim runs out.
       if (answer.ok || signal.aborted) continue;
       failure = `the endpoint ${answer.failure}`;
       const waitMs = answer.status === GONE ? undefined : BACK_OFF_MS[attempts.get(historyId) ?? 0];
-      await db.run(
-        `UPDATE order_timeout.deliveries
-         SET attempts = attempts + 1, reason = $3, retry_at = now() + ${intervalMs('$4::float8')}
-         WHERE webhook = $1 AND history_id = $2::bigint`,
-        webhook.name,
-        historyId,
-        failure,
-        waitMs ?? null,
-      );
+      await recordFailedAttempt(db, webhook.name, { historyId, reason: failure, waitMs });
     }
     problems.report(`webhook ${webhook.name}`, accepted.length > 0 ? undefined : failure);
     // An endpoint that accepts nothing gets one round a second, however long its backlog.
     return attempts.size === CONCURRENCY && accepted.length > 0;
   });
-}
-
-/** The attempts so far, by history id. */
-async function claim(db: Database, { name }: WebhookSettings): Promise<Map<string, number>> {
-  const rows = await db.rows<{ id: string; attempts: number }>(
-    `UPDATE order_timeout.deliveries SET retry_at = now() + ${intervalMs(CLAIM_MS)}
-     WHERE webhook = $1 AND history_id = ANY(ARRAY(
-       SELECT history_id FROM order_timeout.deliveries WHERE webhook = $1 AND retry_at <= now()
-       ORDER BY retry_at LIMIT ${CONCURRENCY} FOR UPDATE SKIP LOCKED))
-     RETURNING history_id::text AS id, attempts`,
-    name,
-  );
-  return new Map(rows.map(({ id, attempts }) => [id, attempts]));
 }
