@@ -1,5 +1,5 @@
 import { parse } from 'lossless-json';
-import { detectEncoding } from '../config/detect-encoding';
+import { getBOMEncoding } from 'whatwg-encoding';
 import { nameBinaryFormat, nameTextFormat } from './foreign-formats';
 import { JsonNumber, readId, SEND_JSON, type Unreadable } from './read-id';
 
@@ -38,10 +38,16 @@ export function readMessage(body: Buffer): ReadMessage {
 
 function decode(body: Buffer): string | undefined {
   try {
-    return new TextDecoder(detectEncoding(body), { fatal: true }).decode(body);
+    return new TextDecoder(getBOMEncoding(body) ?? unmarkedEncoding(body), { fatal: true }).decode(body);
   } catch {
     return undefined;
   }
+}
+
+/** A message is not saved by an editor: .NET's `Encoding.Unicode` sends UTF-16 with no byte order mark. */
+function unmarkedEncoding([first, second, third, fourth]: Buffer): string {
+  if (first && second === 0 && third && fourth === 0) return 'utf-16le';
+  return first === 0 && second && third === 0 && fourth ? 'utf-16be' : 'utf-8';
 }
 
 /** C clients send the string's terminator, or the whole zeroed buffer. */

@@ -1,12 +1,21 @@
 import { readFileSync } from 'node:fs';
-import { detectEncoding } from './detect-encoding';
+import { decode } from 'whatwg-encoding';
 import { ConfigError } from './error';
 
 /** Bytes that are not valid text become U+FFFD. That is harmless in a comment, so readers refuse it in values only. */
 export function readTextFile(file: string): string {
+  const text = decode(readBytes(file), 'UTF-8');
+  if (text.includes('\0')) {
+    throw new ConfigError(
+      `${file} has NUL bytes, as UTF-16 without a byte order mark and UTF-32 do. Save the file as UTF-8.`,
+    );
+  }
+  return text;
+}
+
+function readBytes(file: string): Buffer {
   try {
-    const bytes = readFileSync(file);
-    return new TextDecoder(detectEncoding(bytes)).decode(bytes);
+    return readFileSync(file);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT') throw new ConfigError(`${file} does not exist. Check the path.`);
@@ -23,7 +32,7 @@ export function tidyText(text: string): string {
     .replace(/\r+\n|\r/g, '\n')
     .replace(/^\ufeff+/gm, '')
     .replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length))
-    .replace(/^( *(?:- )?[\w-]+:| *-)\u00a0/gm, '$1 ')
+    .replace(/^( *(?:- )?[\p{L}\p{N}_-]+:| *-)\u00a0/gmu, '$1 ')
     .replace(/^```\w*$/gm, '');
 }
 

@@ -47,7 +47,7 @@ test.each([
   ['CR', CLEAN.replaceAll('\n', '\r')],
   ['a BOM', `\ufeff${CLEAN}`],
   ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
-  ['UTF-16 with no BOM', Buffer.from(CLEAN, 'utf16le').swap16()],
+  ['big-endian UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
   ['Latin-1 in a comment', Buffer.from(CLEAN, 'latin1')],
   ['no final newline', CLEAN.trim()],
   ['export and spaces', CLEAN.replace(/^(\w+)=/gm, '\texport $1 = ')],

@@ -67,7 +67,7 @@ test.each([
   ['with CR', CLEAN.replaceAll('\n', '\r')],
   ['with a BOM', `\ufeff${CLEAN}`],
   ['in UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
-  ['in UTF-16 with no BOM', Buffer.from(CLEAN, 'utf16le').swap16()],
+  ['in big-endian UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
   ['with Latin-1 in a comment', Buffer.from(CLEAN, 'latin1')],
   ['with tabs after colons', CLEAN.replace(/^( *\w+:) /gm, '$1\t')],
   ['pasted from a web page', CLEAN.replace(/^ +| (?=AND)|(?<=^ *\w+:) /gm, (s) => '\u00a0'.repeat(s.length))],
@@ -104,6 +104,13 @@ test('either extension is found, but not both', () => {
   writeFileSync('order-timeout.yml', 'sweep: 2s');
   expect(() => loadSettings(undefined, {})).toThrow(/^Both .* Remove one/);
   expect(loadSettings('order-timeout.yml', {}).sweepMs).toBe(2000);
+});
+
+test('UTF-16 with no BOM is refused by name', () => {
+  writeFileSync('shop.yml', Buffer.from(CLEAN, 'utf16le'));
+  expect(() => loadSettings('shop.yml', {})).toThrow(
+    /^shop\.yml .*UTF-16 without a byte order mark.*as UTF-8/,
+  );
 });
 
 test('a named file must exist', () => {
