@@ -1,5 +1,8 @@
 import { SHOP_SCHEMAS } from '../database/catalog';
 import type { Database, Transaction, TransactionOptions } from '../database/database';
+import { postgresError } from '../database/errors';
+import { findRowsHiddenSoFar, HiddenRowsError } from './row-security/hidden-rows';
+import { findTableUses, type TableUse } from './row-security/table-uses';
 import type { Rule } from './rule';
 
 /** Under Postgres's `deadlock_timeout`, so that in a deadlock with a checkout it is we who give way. */
@@ -15,17 +18,73 @@ const PLANNER = [
 const SEARCH_PATH = `SELECT set_config('search_path', coalesce(string_agg(quote_ident(name), ','), ''), true)
                      FROM unnest(${SHOP_SCHEMAS}) name`;
 
-/** A transaction in which a rule's SQL means what it would in the shop's own code. */
-export function inRuleTransaction<T>(
+/** Makes Postgres refuse any query that a policy applies to, even one that allows all. It costs nothing. */
+const REFUSE_POLICIES = 'SET LOCAL row_security = off';
+const REFUSED = '42501';
+
+/** The rules that have met a policy, and how each reaches its tables. */
+const underPolicies = new WeakMap<Rule, TableUse[]>();
+
+type Options = Omit<TransactionOptions, 'zone'>;
+
+/**
+ * A transaction in which a rule's SQL means what it would in the shop's own code. It fails, and is rolled back,
+ * if row-level security could have hidden a row from it: a hidden payment would close a paid order.
+ * `work` runs a second time when the rule first meets a policy.
+ */
+export async function inRuleTransaction<T>(
   db: Database,
   rule: Rule,
   work: (tx: Transaction) => Promise<T>,
-  { lockTimeoutMs = LOCK_TIMEOUT_MS, readOnly, prelude = [] }: Omit<TransactionOptions, 'zone'> = {},
+  options: Options = {},
+): Promise<T> {
+  if (rule.definition.preset) return open(db, rule, work, options, []);
+  const uses = underPolicies.get(rule);
+  try {
+    if (!uses) return await open(db, rule, work, options, [SEARCH_PATH, REFUSE_POLICIES]);
+    return await open(db, rule, (tx) => checkingPolicies(tx, uses, work), options, [SEARCH_PATH]);
+  } catch (error) {
+    if (postgresError(error)?.code !== REFUSED) throw error;
+    // The first policy, or a view or function that has changed since we looked.
+    const current = await expectPolicies(db, rule);
+    if (JSON.stringify(current) === JSON.stringify(uses)) throw error;
+    return open(db, rule, (tx) => checkingPolicies(tx, current, work), options, [SEARCH_PATH]);
+  }
+}
+
+/** From now on the rule's transactions let policies apply, and check before they commit that those hide nothing. */
+export async function expectPolicies(db: Database, rule: Rule): Promise<TableUse[]> {
+  const uses = await readTableUses(db, rule);
+  underPolicies.set(rule, uses);
+  return uses;
+}
+
+export function readTableUses(db: Database, rule: Rule): Promise<TableUse[]> {
+  return open(db, rule, (tx) => findTableUses(tx, rule), { readOnly: true }, [SEARCH_PATH]);
+}
+
+async function checkingPolicies<T>(
+  tx: Transaction,
+  uses: TableUse[],
+  work: (tx: Transaction) => Promise<T>,
+): Promise<T> {
+  const result = await work(tx);
+  const hidden = await findRowsHiddenSoFar(tx, uses);
+  if (hidden.length > 0) throw new HiddenRowsError(hidden);
+  return result;
+}
+
+function open<T>(
+  db: Database,
+  rule: Rule,
+  work: (tx: Transaction) => Promise<T>,
+  { lockTimeoutMs = LOCK_TIMEOUT_MS, readOnly, prelude = [] }: Options,
+  settings: string[],
 ): Promise<T> {
   return db.transaction(work, {
     zone: rule.zone,
     lockTimeoutMs,
     readOnly,
-    prelude: [...PLANNER, ...(rule.definition.preset ? [] : [SEARCH_PATH]), ...prelude],
+    prelude: [...PLANNER, ...settings, ...prelude],
   });
 }

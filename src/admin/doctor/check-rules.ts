@@ -3,9 +3,11 @@ import { outline } from '../../config/sql-text';
 import type { Database } from '../../database/database';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding, type Finding } from '../../rules/finding';
+import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
 import { tableLabel, type Rule } from '../../rules/rule';
 import { ruleDefinitions } from '../../presets/load-rules';
 import { checkIndexes } from './check-indexes';
+import { checkRowSecurity, hiddenRowsFindings } from './check-row-security';
 import { checkDueValues, checkOldRows } from './check-rows';
 import { checkStatements } from './check-statements';
 
@@ -23,17 +25,26 @@ export async function checkRules(db: Database, settings: Settings, migrated: boo
   for (const definition of ruleDefinitions(settings).filter(({ preset }) => migrated || !preset)) {
     try {
       const rule = await bindRule(db, definition);
-      const refused = definition.preset ? [] : await checkStatements(db, rule, session?.user ?? '');
+      const refused = definition.preset ? [] : await checkAccess(db, rule, session?.user ?? '');
       findings.push(...refused);
       if (refused.some(({ level }) => level === 'fatal')) continue;
       rules.push(rule);
       if (!definition.preset) findings.push(...(await checkWorkingRule(db, rule, migrated)));
     } catch (error) {
-      if (!(error instanceof FatalFinding)) throw error;
-      findings.push(error.finding);
+      if (error instanceof FatalFinding) findings.push(error.finding);
+      else if (error instanceof HiddenRowsError)
+        findings.push(...hiddenRowsFindings(definition.name, error.hidden));
+      else throw error;
     }
   }
   return { rules, findings };
+}
+
+/** Row-level security first: a policy can raise an error of its own, which would only mislead. */
+async function checkAccess(db: Database, rule: Rule, user: string): Promise<Finding[]> {
+  const security = await checkRowSecurity(db, rule);
+  if (security.some(({ level }) => level === 'fatal')) return security;
+  return [...security, ...(await checkStatements(db, rule, user))];
 }
 
 async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Promise<Finding[]> {
@@ -45,7 +56,6 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
       message: `its tables, columns, types, grants and statements fit ${tableLabel(rule.table)}.`,
     },
     ...checkMeaning(rule, subject),
-    ...(await checkRowSecurity(db, rule, subject)),
     ...(await checkIndexes(db, rule)),
     ...(await checkDueValues(db, rule)),
     ...(await checkOldRows(db, rule, migrated)),
@@ -79,29 +89,6 @@ function checkMeaning(
       subject: `${subject}.release[${index}]`,
       message,
       fix: 'Change that column under "then" instead.',
-    });
-  }
-  return findings;
-}
-
-async function checkRowSecurity(
-  db: Database,
-  { table, releases }: Rule,
-  subject: string,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  for (const each of [table, ...releases.flatMap(({ lines, stock }) => [lines, stock])]) {
-    const [row] = await db.rows<{ active: boolean }>(
-      'SELECT row_security_active($1::int8::oid) AS active',
-      each.oid,
-    );
-    if (!row?.active) continue;
-    const message = `row-level security applies to ${tableLabel(each)}, and the rule will not see the rows that it hides.`;
-    findings.push({
-      level: 'warning',
-      subject,
-      message,
-      fix: 'Add a policy that shows this user every row.',
     });
   }
   return findings;

@@ -6,6 +6,7 @@ import { inRuleTransaction } from '../../rules/rule-transaction';
 import type { Finding } from '../../rules/finding';
 import { linesSql } from '../../firing/read-lines';
 import { columnsOf, matchStockSql, updateStockSql } from '../../firing/release-stock';
+import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
 import type { Rule } from '../../rules/rule';
 
 const NO_IDS = '{}';
@@ -38,6 +39,7 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
         lockTimeoutMs: 5000,
       });
     } catch (error) {
+      if (error instanceof HiddenRowsError) throw error;
       const answer = postgresError(error);
       if (!answer || isUnavailable(error) || isContention(error)) throw error;
       const fix = answer.code === '42501' ? grantAdvice(answer.message, grant, user) : sqlAdvice(answer.code);
