@@ -5,13 +5,12 @@ rules:
     table: auctions
     due: { column: opens_at }
     when: status = 'scheduled'
-    set: status = 'open', quiet_since = now()
+    set: status = 'open', ends_at = now() + quiet_period
     event: auction.opened
 
-  # Run with QUIET_PERIOD=3m.
   end-auction:
     table: auctions
-    due: { column: quiet_since, after: '${QUIET_PERIOD}' }
+    due: { column: ends_at }
     when: status = 'open'
     set: status = 'ended'
     event: auction.ended
