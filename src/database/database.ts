@@ -2,10 +2,9 @@ import { PrismaPg } from '@prisma/adapter-pg';
 import { NoAnswerError, postgresError } from './errors';
 import { Prisma, PrismaClient } from './generated/client';
 import { ownTables, type OwnTables } from './own-tables';
-import { POOL_WAIT_MS, WatchedPool } from './pool';
+import { POOL_WAIT_MS, STATEMENT_TIMEOUT_MS, WatchedPool } from './pool';
 import { literal } from './sql-text';
 
-const STATEMENT_TIMEOUT_MS = 30_000;
 /** Frees the locks of a frozen or cut-off replica, which would otherwise stall every checkout. */
 const IDLE_IN_TRANSACTION_MS = 3000;
 const READ_ONLY_SERVER = '25006';
@@ -45,7 +44,8 @@ export class Database implements Sql {
   constructor(url: string, { connections = 10, namespace }: DatabaseOptions = {}) {
     this.own = ownTables(namespace);
     this.pool = new WatchedPool(url, connections);
-    this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool), errorFormat: 'minimal' });
+    const adapter = new PrismaPg(this.pool, { schema: this.own.schema });
+    this.prisma = new PrismaClient({ adapter, errorFormat: 'minimal' });
   }
 
   rows<Row>(text: string, ...values: unknown[]): Promise<Row[]> {

@@ -1,45 +1,41 @@
-import { randomBytes } from 'node:crypto';
-import { Client, Pool, type ClientConfig, type PoolClient } from 'pg';
-import { postgresError } from './errors';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Pool, type PoolClient } from 'pg';
+import { Connection } from './connection';
+import { readActivity, type Activity } from './read-activity';
 
-const CONNECT_TIMEOUT_MS = 3000;
 export const POOL_WAIT_MS = 10_000;
+export const STATEMENT_TIMEOUT_MS = 30_000;
+
+/** Also the time that an answer which Postgres has just sent is given to arrive. */
 const WATCH_MS = 500;
-const SILENCE_MS = 1500;
+/** Postgres is asked about a statement each time that it has been silent for this long. */
+const ASK_AFTER_MS = 1000;
+/** By then Postgres would have cancelled the statement, and said so. */
+const GIVE_UP_AFTER_MS = STATEMENT_TIMEOUT_MS + 5000;
 
-/** A connection that gives up on a silent server, and whose loss cannot end the process. */
-export class Connection extends Client {
-  constructor(config?: ClientConfig) {
-    super({ ...config, keepAlive: true, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
-    // The same error rejects the query under way.
-    this.on('error', () => undefined);
-  }
-
-  destroy(): void {
-    this.connection.stream.destroy();
-  }
-
-  get bytesRead(): number {
-    return (this.connection.stream as { bytesRead?: number }).bytesRead ?? 0;
-  }
+interface Silence {
+  bytesRead: number;
+  /** Counted in steps, so that a frozen process does not take its own absence for the server's. */
+  ms: number;
+  askAtMs: number;
 }
 
 /**
- * A pool that notices a half-open link within seconds, without limiting how long a statement may run: when a
- * connection in use goes silent, a fresh one asks Postgres whether it is still working for this pool.
+ * A pool that gets over a half-open link within seconds. It gives up a silent statement only where Postgres, asked
+ * on a fresh connection, is not working on it, or where the statement's time limit has passed.
  */
 export class WatchedPool extends Pool {
   private readonly connections = new Set<Connection>();
-  private readonly inUse = new Map<Connection, { bytesRead: number; silentMs: number }>();
-  private readonly watch = setInterval(() => void this.checkSilence(), WATCH_MS).unref();
-  private probing = false;
+  private readonly inUse = new Map<Connection, Silence>();
+  private readonly watch = setInterval(() => this.checkSilence(), WATCH_MS).unref();
+  private asking = false;
 
   constructor(connectionString: string, max: number) {
     super({
       connectionString,
       max,
       Client: Connection,
-      application_name: `order-timeout ${randomBytes(4).toString('hex')}`,
+      application_name: 'order-timeout',
       connectionTimeoutMillis: POOL_WAIT_MS,
       idleTimeoutMillis: 60_000,
     });
@@ -47,7 +43,7 @@ export class WatchedPool extends Pool {
     this.on('error', () => undefined);
     this.on('connect', (client) => this.connections.add(own(client)));
     this.on('remove', (client) => this.connections.delete(own(client)));
-    this.on('acquire', (client) => this.inUse.set(own(client), { bytesRead: -1, silentMs: 0 }));
+    this.on('acquire', (client) => this.inUse.set(own(client), silenceAt(-1)));
     this.on('release', (_error, client) => this.inUse.delete(own(client)));
   }
 
@@ -61,46 +57,60 @@ export class WatchedPool extends Pool {
     clearInterval(this.watch);
   }
 
-  private async checkSilence(): Promise<void> {
-    for (const [connection, seen] of this.inUse) {
-      seen.silentMs = connection.bytesRead === seen.bytesRead ? seen.silentMs + WATCH_MS : 0;
-      seen.bytesRead = connection.bytesRead;
+  private checkSilence(): void {
+    for (const [connection, silence] of this.inUse) {
+      const { bytesRead, readyForQuery } = connection;
+      if (readyForQuery || bytesRead !== silence.bytesRead) {
+        this.inUse.set(connection, silenceAt(readyForQuery ? -1 : bytesRead));
+      } else if ((silence.ms += WATCH_MS) >= GIVE_UP_AFTER_MS) connection.destroy();
     }
-    const silent = [...this.inUse].filter(([, seen]) => seen.silentMs >= SILENCE_MS);
-    if (silent.length === 0 || this.probing) return;
-    this.probing = true;
-    const before = [...this.connections].map((connection) => [connection, connection.bytesRead] as const);
-    const answer = await this.isPostgresWorking();
-    const quiet = before
-      .filter(([connection, bytesRead]) => connection.bytesRead === bytesRead)
-      .map(([connection]) => connection);
-    // A server too busy to take the probe still answers some of the others.
-    const working = answer ?? quiet.length < before.length;
-    if (!working && silent.some(([connection]) => quiet.includes(connection))) {
-      // The idle ones too: they took the same route, and each would cost the same wait.
-      for (const connection of quiet) connection.destroy();
-    }
-    for (const [, seen] of silent) seen.silentMs = 0;
-    this.probing = false;
+    const silent = [...this.inUse].filter(([, { ms, askAtMs }]) => ms >= askAtMs);
+    if (silent.length === 0 || this.asking) return;
+    this.asking = true;
+    void this.dropLost(silent).finally(() => (this.asking = false));
   }
 
-  /** `undefined` where the probe got no answer either. */
-  private async isPostgresWorking(): Promise<boolean | undefined> {
-    const { connectionString, application_name } = this.options;
-    const probe = new Connection({ connectionString, application_name, query_timeout: CONNECT_TIMEOUT_MS });
-    try {
-      await probe.connect();
-      const { rowCount } = await probe.query(
-        `SELECT FROM pg_stat_activity
-         WHERE application_name = current_setting('application_name') AND state = 'active'
-           AND query_start < now() - interval '1 second' AND wait_event_type IS DISTINCT FROM 'Client'`,
-      );
-      return rowCount !== 0;
-    } catch (error) {
-      // A refusal, such as "too many connections", still shows that the route is open.
-      return postgresError(error) ? true : undefined;
-    } finally {
-      void probe.end().catch(() => undefined);
+  private async dropLost(silent: [Connection, Silence][]): Promise<void> {
+    const bytesBefore = this.bytesRead();
+    let lost = silent.map(([connection]) => connection);
+    // Asked twice, because a statement may have ended just before the first answer.
+    for (let look = 0; look < 2 && lost.length > 0; look++) {
+      if (look > 0) await sleep(WATCH_MS, undefined, { ref: false });
+      const activity = await readActivity(this.options.connectionString);
+      if (activity.kind === 'unreachable' && this.bytesRead() === bytesBefore) this.dropUnused();
+      for (const [connection, silence] of silent) {
+        // A statement outside a transaction has no time limit, so one that is seen to run may go on.
+        if (activity.kind === 'direct' && !isStopped(connection, activity)) silence.ms = 0;
+        silence.askAtMs = silence.ms + ASK_AFTER_MS;
+      }
+      const stillSilent = silent.filter(([connection, { bytesRead }]) => connection.bytesRead === bytesRead);
+      lost = stillSilent
+        .map(([each]) => each)
+        .filter((each) => lost.includes(each) && isStopped(each, activity));
+    }
+    for (const connection of lost) connection.destroy();
+    if (lost.length > 0) this.dropUnused();
+  }
+
+  /** Those that carry no work took the same route as one that is in doubt, and each would cost the same wait. */
+  private dropUnused(): void {
+    for (const connection of this.connections) {
+      const silence = this.inUse.get(connection);
+      if (!silence || (connection.isBeginning && silence.ms >= WATCH_MS)) connection.destroy();
     }
   }
+
+  private bytesRead(): number {
+    return [...this.connections].reduce((sum, { bytesRead }) => sum + bytesRead, 0);
+  }
+}
+
+function silenceAt(bytesRead: number): Silence {
+  return { bytesRead, ms: 0, askAtMs: ASK_AFTER_MS };
+}
+
+/** Whether it is certain that no backend works for this connection. Behind a pooler, any of them might. */
+function isStopped(connection: Connection, activity: Activity): boolean {
+  if (activity.kind === 'direct') return !activity.working.includes(connection.processID);
+  return activity.kind === 'pooled' && activity.working.length === 0;
 }
