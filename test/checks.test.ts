@@ -36,7 +36,7 @@ new RuleTester({ languageOptions: { parser } }).run('the import direction', impo
 
 test('the check of the migrations fails on a model that they do not create', async () => {
   const schema = join(temporaryFolder('schema'), 'schema.prisma');
-  const extra = 'model Extra {\n id Int @id\n @@schema("order_timeout")\n}\n';
+  const extra = 'model Extra {\n id Int @id\n}\n';
   writeFileSync(schema, readFileSync(inCheckout('prisma/schema.prisma'), 'utf8') + extra);
   const check = run(process.execPath, ['--import', 'tsx', 'scripts/checks/migrations.ts', schema], {
     cwd: inCheckout(),

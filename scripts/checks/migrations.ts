@@ -39,7 +39,9 @@ runCommand(async () => {
   const schema = readFileSync(process.argv[2] ?? inCheckout('prisma/schema.prisma'), 'utf8');
   const postgres = await startPostgres({ settings: { fsync: 'off' } });
   const migrated = await catalogAfter(postgres.url, readMigrations());
-  const modelled = await catalogAfter(postgres.url, [await sqlForSchema(schema, postgres.url)]);
+  const modelled = await catalogAfter(postgres.url, [
+    `SET search_path = order_timeout; ${await sqlForSchema(schema, postgres.url)}`,
+  ]);
   const differences = [
     ...migrated.filter((line) => !modelled.includes(line)).map((line) => `Only in the migrations: ${line}`),
     ...modelled.filter((line) => !migrated.includes(line)).map((line) => `Only in the schema:     ${line}`),

@@ -2,86 +2,110 @@ import { createHash, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigError } from '../config/error';
+import { Connection } from './connection';
 import type { Sql } from './database';
 import { NoAnswerError, postgresError } from './errors';
-import { Connection } from './pool';
+import { ownTables } from './own-tables';
 
 const FOLDER = join(__dirname, '..', '..', 'prisma', 'migrations');
-const HISTORY = 'order_timeout._prisma_migrations';
 
-/** Prisma's own table, so that its CLI can take over. The CLI is not used because it downloads an engine. */
-const CREATE_HISTORY = `
-  CREATE TABLE ${HISTORY} (
-    id varchar(36) PRIMARY KEY, checksum varchar(64) NOT NULL, finished_at timestamptz,
-    migration_name varchar(255) NOT NULL, logs text, rolled_back_at timestamptz,
-    started_at timestamptz NOT NULL DEFAULT now(), applied_steps_count integer NOT NULL DEFAULT 0)`;
+/** Ends the name of a migration beside which the releases before it must not run. Any other only adds. */
+const BREAKING = '_breaking';
 
-/** The names of the migrations that this version has and the database lacks. */
-export async function pendingMigrations(sql: Pick<Sql, 'rows'>): Promise<string[]> {
-  const applied = (await hasHistory(sql))
-    ? await sql.rows<{ name: string }>(
-        `SELECT migration_name AS name FROM ${HISTORY} WHERE finished_at IS NOT NULL`,
-      )
-    : [];
-  return readdirSync(FOLDER, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && !applied.some(({ name }) => name === entry.name))
-    .map(({ name }) => name)
-    .sort();
+type Reader = Pick<Sql, 'own' | 'rows'>;
+
+/**
+ * The names of the migrations that this version has and the database lacks. Throws a `ConfigError` where the
+ * database is too new for this version.
+ */
+export async function pendingMigrations(sql: Reader): Promise<string[]> {
+  const applied = await readApplied(sql);
+  const known = readdirSync(FOLDER, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => name);
+  const tooNew = applied.filter((name) => name.endsWith(BREAKING) && !known.includes(name));
+  if (tooNew.length > 0) {
+    throw new ConfigError(
+      `The schema ${sql.own.schema} is too new for this version of order-timeout: a later one applied ${tooNew.join(', ')}. ` +
+        'Upgrade order-timeout.',
+    );
+  }
+  return known.filter((name) => !applied.includes(name)).sort();
 }
 
-/** Applies the pending migrations in one transaction, and resolves to their names. */
-export async function migrate(databaseUrl: string): Promise<string[]> {
+/** Applies the pending migrations to the namespace's schema in one transaction, and resolves to their names. */
+export async function migrate(databaseUrl: string, namespace?: string): Promise<string[]> {
+  const own = ownTables(namespace);
   const connection = new Connection({ connectionString: databaseUrl });
-  const sql = { rows: async <Row>(text: string) => (await connection.query(text)).rows as Row[] };
+  const sql = { own, rows: async <Row>(text: string) => (await connection.query(text)).rows as Row[] };
   try {
     await connection.connect();
-    await connection.query(
-      `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 10000`,
-    );
-    // Replicas that start together take turns, and the later ones find nothing to do.
-    await connection.query(`SELECT pg_advisory_xact_lock(hashtext('order_timeout.migrate'))`);
+    await beginInTurn(connection, own.schema);
     const pending = await pendingMigrations(sql);
-    if (!(await hasHistory(sql))) await createHistory(connection);
-    for (const name of pending) await apply(connection, name);
+    if (!(await hasHistory(sql))) await createHistory(connection, own.schema);
+    for (const name of pending) await apply(connection, own.schema, name);
     await connection.query('COMMIT');
     return pending;
   } catch (error) {
-    throw explain(error);
+    throw explain(error, own.schema);
   } finally {
     connection.destroy();
   }
 }
 
-async function hasHistory(sql: Pick<Sql, 'rows'>): Promise<boolean> {
+/** Replicas that start together take turns, and the later ones find nothing to do. */
+async function beginInTurn(connection: Connection, schema: string): Promise<void> {
+  await connection.query(
+    `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 10000`,
+  );
+  await connection.query(`SELECT pg_advisory_xact_lock(hashtext('${schema}.migrate'))`);
+}
+
+async function readApplied(sql: Reader): Promise<string[]> {
+  if (!(await hasHistory(sql))) return [];
+  const rows = await sql.rows<{ name: string }>(
+    `SELECT migration_name AS name FROM ${sql.own.schema}._prisma_migrations WHERE finished_at IS NOT NULL ORDER BY 1`,
+  );
+  return rows.map(({ name }) => name);
+}
+
+async function hasHistory(sql: Reader): Promise<boolean> {
   const found = await sql.rows(
-    `SELECT 1 FROM pg_tables WHERE schemaname = 'order_timeout' AND tablename = '_prisma_migrations'`,
+    `SELECT 1 FROM pg_tables WHERE schemaname = '${sql.own.schema}' AND tablename = '_prisma_migrations'`,
   );
   return found.length > 0;
 }
 
-async function createHistory(connection: Connection): Promise<void> {
+/** Prisma's own table, so that its CLI can take over. The CLI is not used because it downloads an engine. */
+async function createHistory(connection: Connection, schema: string): Promise<void> {
   // Even with IF NOT EXISTS, CREATE SCHEMA needs a grant on the whole database.
-  const { rowCount } = await connection.query(`SELECT FROM pg_namespace WHERE nspname = 'order_timeout'`);
-  if (rowCount === 0) await connection.query('CREATE SCHEMA order_timeout');
-  await connection.query(CREATE_HISTORY);
+  const { rowCount } = await connection.query('SELECT FROM pg_namespace WHERE nspname = $1', [schema]);
+  if (rowCount === 0) await connection.query(`CREATE SCHEMA ${schema}`);
+  await connection.query(`
+    CREATE TABLE ${schema}._prisma_migrations (
+      id varchar(36) PRIMARY KEY, checksum varchar(64) NOT NULL, finished_at timestamptz,
+      migration_name varchar(255) NOT NULL, logs text, rolled_back_at timestamptz,
+      started_at timestamptz NOT NULL DEFAULT now(), applied_steps_count integer NOT NULL DEFAULT 0)`);
 }
 
-async function apply(connection: Connection, name: string): Promise<void> {
+/** A script is written for the schema of an installation without a namespace. */
+async function apply(connection: Connection, schema: string, name: string): Promise<void> {
   const script = readFileSync(join(FOLDER, name, 'migration.sql'), 'utf8');
-  await connection.query(script);
+  await connection.query(script.replace(/\border_timeout\b/g, schema));
   await connection.query(
-    `INSERT INTO ${HISTORY} (id, checksum, migration_name, finished_at, applied_steps_count)
+    `INSERT INTO ${schema}._prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
      VALUES ($1, $2, $3, clock_timestamp(), 1)`,
     [randomUUID(), createHash('sha256').update(script).digest('hex'), name],
   );
 }
 
-function explain(error: unknown): unknown {
+function explain(error: unknown, schema: string): unknown {
+  if (error instanceof ConfigError) return error;
   const answer = postgresError(error);
   if (!answer) return new NoAnswerError(error);
   if (answer.code !== '42501') return error;
   return new ConfigError(
     `The migrations cannot be applied: ${answer.message}.\n` +
-      'Have an administrator run "CREATE SCHEMA order_timeout AUTHORIZATION <the user in DATABASE_URL>".',
+      `Have an administrator run "CREATE SCHEMA ${schema} AUTHORIZATION <the user in DATABASE_URL>".`,
   );
 }

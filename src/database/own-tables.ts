@@ -10,6 +10,10 @@ export interface OwnTables {
   pause: string;
   parkedMessages: string;
   timers: string;
+  replicas: string;
+  orders: string;
+  orderItems: string;
+  stock: string;
 }
 
 export function ownTables(namespace?: string): OwnTables {
@@ -25,5 +29,9 @@ export function ownTables(namespace?: string): OwnTables {
     pause: `${schema}.pause`,
     parkedMessages: `${schema}.parked_messages`,
     timers: `${schema}.timers`,
+    replicas: `${schema}.replicas`,
+    orders: `${schema}.orders`,
+    orderItems: `${schema}.order_items`,
+    stock: `${schema}.stock`,
   };
 }
