@@ -21,24 +21,37 @@ import { waitQueuesFor } from './presets/wait-queues';
 import { CLOSE_RULE } from './presets/shop/rules';
 import { TIMER_RULE } from './presets/timers/rule';
 import { checkReadiness } from './http/readiness';
+import { Lifecycle } from './workers/lifecycle';
 import { Workers } from './workers/workers';
 
 export interface ServiceOptions {
   environment: Environment;
   settings: Settings;
   applyMigrations: boolean;
+  /** Whether it serves HTTP. */
+  listens: boolean;
+  /** Whether the metrics include the process's own. Their monitors cannot be stopped, so a library has none. */
+  ownsProcess?: boolean;
   log: Log;
 }
 
+/** The service, as both the library and the command line run it. */
+export function serviceOf(options: ServiceOptions): Lifecycle {
+  return new Lifecycle((signal, onStarted) => runService(options, signal, onStarted));
+}
+
 /** Builds the parts, starts them in order and, at the signal, stops them in reverse. */
-export async function runService(
-  { environment, settings, applyMigrations, log }: ServiceOptions,
+async function runService(
+  options: ServiceOptions,
   signal: AbortSignal,
+  onStarted: () => void,
 ): Promise<void> {
+  const { environment, settings, applyMigrations, log } = options;
   const databaseUrl = requireDatabaseUrl(environment);
   const amqpUrls = requireAmqpUrls(environment);
   requireTokenBeyondLoopback(environment);
-  const metrics = createMetrics();
+  const aborted = once(signal, 'abort');
+  const metrics = createMetrics({ ofProcess: options.ownsProcess });
   const problems = new Problems(log);
   // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
   const db = new Database(databaseUrl);
@@ -56,7 +69,7 @@ export async function runService(
         : { ready: false, degraded: [...problems.list(), { part: 'service', reason: 'starting' }] },
   });
   try {
-    await listen(app, environment, log);
+    if (options.listens) await listen(app, environment, log);
     const prepare = () => prepareRules({ db, databaseUrl, settings, applyMigrations, log });
     const rules = await oncePostgresAnswers(prepare, problems, signal);
     if (!rules || signal.aborted) return;
@@ -67,7 +80,8 @@ export async function runService(
     const api = { ...apiOf(workers, requestDb, rules, settings), reports };
     running = { workers, api, scrape: createScraper(installation, workers, log) };
     log.info({ rules: rules.all.map(({ name }) => name) }, 'started');
-    await once(signal, 'abort');
+    onStarted();
+    await aborted;
   } finally {
     await app.close();
     await running?.workers.stop();

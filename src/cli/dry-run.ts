@@ -39,7 +39,7 @@ async function watch(db: Database, options: DryRunOptions, signal: AbortSignal):
   const { environment, settings, log } = options;
   requireTokenBeyondLoopback(environment);
   const problems = new Problems(log);
-  const { registry } = createMetrics();
+  const { registry } = createMetrics({ ofProcess: true });
   let reported = false;
   const app = createServer({
     apiToken: environment.apiToken,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../config/error';
 import { createLog, type Log } from '../observe/log';
-import { runService } from '../service';
+import { serviceOf } from '../service';
 import { runDry } from './dry-run';
 import { capHeap } from './cap-heap';
 import { command, loadContext } from './context';
@@ -30,7 +30,14 @@ export const serveCommand = command('serve', 'Migrate, declare the queues, and f
     const log = createLog(context.environment.logLevel);
     const signal = stopSignal(log);
     if (dryRun) await runDry({ ...context, log, once }, signal);
-    else await runService({ ...context, log, applyMigrations: migrate }, signal);
+    else
+      await serviceOf({
+        ...context,
+        log,
+        applyMigrations: migrate,
+        listens: true,
+        ownsProcess: true,
+      }).runUntil(signal);
     log.info('stopped');
   });
 

@@ -60,10 +60,14 @@ const schema = z.object({
 });
 const NAMES = Object.keys(schema.shape);
 
-export function loadEnvironment(cwd = process.cwd(), outer: Variables = process.env): Environment {
-  const file = join(cwd, '.env');
+/** With `null` for the folder, no `.env` is read. */
+export function loadEnvironment(
+  cwd: string | null = process.cwd(),
+  outer: Variables = process.env,
+): Environment {
+  const file = join(cwd ?? '', '.env');
   // A folder of that name is a Python virtual environment.
-  const hasFile = statSync(file, { throwIfNoEntry: false })?.isDirectory() === false;
+  const hasFile = cwd !== null && statSync(file, { throwIfNoEntry: false })?.isDirectory() === false;
   const entries = hasFile ? parseEnvFile(readTextFile(file), file, outer) : new Map<string, EnvEntry>();
   const variables = {
     ...Object.fromEntries([...entries].map(([name, { value }]) => [name, value])),

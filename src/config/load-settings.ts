@@ -29,16 +29,19 @@ export function parseSettings(
   { file = DEFAULT_SETTINGS_FILE, variables = {} }: { file?: string; variables?: Variables } = {},
 ): Settings {
   const document = new SettingsDocument(text, file);
-  const { data, error } = settingsSchema.safeParse(document.read(variables) || new Map(), {
-    error: explainIssue,
-  });
+  return checkSettings(document.read(variables) || new Map(), (...problem) => document.describe(...problem));
+}
+
+/** `describe` says where a problem is. */
+export function checkSettings(content: unknown, describe: SettingsDocument['describe']): Settings {
+  const { data, error } = settingsSchema.safeParse(content, { error: explainIssue });
   if (!error) return data;
 
   const problems = error.issues.flatMap((issue) => {
-    if (issue.code !== 'unrecognized_keys') return document.describe(issue.path, issue.message);
+    if (issue.code !== 'unrecognized_keys') return describe(issue.path, issue.message);
     // zod reports a mapping's unknown keys as one issue, whose message has a line for each.
     const messages = issue.message.split('\n');
-    return messages.map((message, index) => document.describe(issue.path, message, issue.keys[index]));
+    return messages.map((message, index) => describe(issue.path, message, issue.keys[index]));
   });
   throw new ConfigError(problems.sort(new Intl.Collator('en', { numeric: true }).compare).join('\n'));
 }
