@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { duration, eventType, readWith, time } from './fields';
 import type { DueSettings, ReleaseSettings, RuleSettings } from './settings';
-import { endpoint, listOf, oneOf, section, text } from './settings-fields';
-import { readClause, readStatement } from './sql-text';
+import { endpoint, explainIssue, listOf, oneOf, section, text } from './settings-fields';
+import { readClause, readSql, readStatement } from './sql-text';
 import { USE_A_BLOCK } from './yaml-pitfalls';
 
 function sql(example: string) {
@@ -19,20 +19,63 @@ const when = sql('status = 0').transform(readWith((typed) => readClause('where',
 
 const set = sql('status = 4, version = version + 1').transform(readWith((typed) => readClause('set', typed)));
 
+const expression = (example: string) => sql(example).transform(readWith(readSql));
+
+/** A union would report the problems of both forms, and not only of the one that was written. */
+function textOr<Text extends z.ZodType, Other extends z.ZodType>(asText: Text, other: Other) {
+  return z.unknown().transform((value, context): z.output<Text> | z.output<Other> => {
+    const form = typeof value === 'object' && value !== null ? other : asText;
+    const result = form.safeParse(value, { error: explainIssue });
+    if (result.success) return result.data;
+    context.issues.push(...(result.error.issues as z.core.$ZodRawIssue[]));
+    return z.NEVER;
+  });
+}
+
+const id = textOr(
+  text,
+  z
+    .array(text, 'Must be a column, or a list of columns such as [tenant_id, id].')
+    .min(1, 'Is empty. Name a column.'),
+);
+
+const offset = textOr(
+  duration,
+  section({
+    sql: expression('SELECT minutes FROM settings'),
+    unit: oneOf('ms', 's', 'm', 'h', 'd').optional(),
+  }),
+);
+
 const due = z.preprocess(
   (value) => (typeof value === 'string' ? new Map([['column', value]]) : value),
   section({
-    column: text,
-    after: duration.optional(),
-    before: duration.optional(),
+    column: text.optional(),
+    sql: expression('coalesce(extended_until, expires_at)').optional(),
+    after: offset.optional(),
+    before: offset.optional(),
     zone: text.optional(),
     unit: oneOf('s', 'ms').optional(),
   })
+    .refine(({ column, sql }) => column !== undefined || sql !== undefined, {
+      path: ['column'],
+      error: 'Is required. Add it, or "sql" for an expression.',
+    })
+    .refine(
+      ({ column, sql }) => column === undefined || sql === undefined,
+      'Has both "column" and "sql". Keep one.',
+    )
     .refine(
       ({ after, before }) => after === undefined || before === undefined,
       'Has both "after" and "before". Keep one.',
     )
-    .transform(({ after = 0, before = 0, ...rest }): DueSettings => ({ ...rest, offsetMs: after - before })),
+    .transform(({ after = 0, before = 0, ...rest }): DueSettings => {
+      if (typeof after !== 'number')
+        return { ...rest, offsetMs: 0, offset: { direction: 'after', ...after } };
+      if (typeof before !== 'number')
+        return { ...rest, offsetMs: 0, offset: { direction: 'before', ...before } };
+      return { ...rest, offsetMs: after - before };
+    }),
 );
 
 const quantity = text
@@ -44,13 +87,24 @@ const quantity = text
 
 const MATCH_FORM = 'Must pair each stock column with a line column, as in { sku: sku_code }.';
 
+const ORDER_FORM = 'Must be a line column, or pair each with an order column, as in { order_no: number }.';
+
 const release = section({
-  from: text,
-  order: text,
+  from: textOr(text, section({ sql: expression('SELECT order_id, sku, qty FROM order_lines') })),
+  order: textOr(
+    text,
+    z
+      .map(text, text, ORDER_FORM)
+      .min(1, ORDER_FORM)
+      .transform((pairs) => Object.fromEntries(pairs)),
+  ),
+  where: when.optional(),
   quantity,
   to: text,
   match: z.map(text, text, MATCH_FORM).min(1, MATCH_FORM),
+  stockWhere: when.optional(),
   subtract: text.optional(),
+  belowZero: oneOf('note', 'zero', 'fail').optional(),
   add: text.optional(),
   set: set.optional(),
 })
@@ -62,12 +116,16 @@ const release = section({
     path: ['add'],
     error: 'Is the same column as "subtract", so the two would cancel out. Keep one, or name two columns.',
   })
+  .refine(({ subtract, belowZero }) => subtract !== undefined || belowZero === undefined, {
+    path: ['belowZero'],
+    error: 'Applies to "subtract", which this release does not have. Remove it.',
+  })
   .transform(({ match, ...rest }): ReleaseSettings => ({ ...rest, match: Object.fromEntries(match) }));
 
 export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
   {
     table: text,
-    id: text.default('id'),
+    id: id.default('id'),
     due,
     when: when.optional(),
     set: set.optional(),
@@ -78,8 +136,8 @@ export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
     confirm: section(endpoint).optional(),
   },
   {
-    due: ['column', 'after', 'before', 'zone', 'unit'],
-    release: ['from', 'order', 'quantity', 'to', 'match', 'subtract', 'add'],
+    due: ['column', 'sql', 'after', 'before', 'zone', 'unit'],
+    release: ['from', 'order', 'quantity', 'to', 'match', 'stockWhere', 'subtract', 'belowZero', 'add'],
   },
 )
   .refine(({ when, set }) => set === undefined || when !== undefined, {

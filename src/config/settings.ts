@@ -38,7 +38,8 @@ export interface WebhookSettings extends Endpoint {
 export interface RuleSettings {
   name: string;
   table: string;
-  id: string;
+  /** One column, or the several of a key. */
+  id: string | string[];
   due: DueSettings;
   when?: string;
   set?: string;
@@ -50,22 +51,39 @@ export interface RuleSettings {
 }
 
 export interface DueSettings {
-  column: string;
-  /** Positive for `after`, negative for `before`. */
+  /** Either this or `sql` is present. */
+  column?: string;
+  sql?: string;
+  /** Positive for `after`, negative for `before`. Zero where `offset` is present. */
   offsetMs: number;
+  offset?: SqlOffset;
   zone?: string;
   unit?: 's' | 'ms';
 }
 
+/** An `after` or `before` that SQL gives. */
+export interface SqlOffset {
+  direction: 'after' | 'before';
+  sql: string;
+  /** Absent where the SQL gives an interval. */
+  unit?: 'ms' | 's' | 'm' | 'h' | 'd';
+}
+
 export interface ReleaseSettings {
-  from: string;
-  order: string;
+  /** A table, a view or a query. */
+  from: string | { sql: string };
+  /** A line column, or line column to order column. */
+  order: string | Record<string, string>;
+  where?: string;
   /** A column of `from`, or a constant where a line always holds that many units. */
   quantity: string | number;
   to: string;
   /** Stock column to line column. */
   match: Record<string, string>;
+  stockWhere?: string;
   subtract?: string;
+  /** What happens where `subtract` would pass zero. Absent means `note`. */
+  belowZero?: 'note' | 'zero' | 'fail';
   add?: string;
   /** Further assignments on each stock row. */
   set?: string;

@@ -11,6 +11,12 @@ export function outline(sql: string): string {
   return sql.replace(OPAQUE, (part) => (part.startsWith('--') ? '--' : ' '));
 }
 
+/** Replaces each parameter, such as `$1` or `$ids`, that stands outside strings, quoted names and comments. */
+export function replaceParameters(sql: string, replace: (parameter: string) => string): string {
+  const parts = new RegExp(String.raw`${OPAQUE.source}|(?<![\w$])(\$\w+)`, 'g');
+  return sql.replace(parts, (part, _tag, parameter?: string) => (parameter ? replace(parameter) : part));
+}
+
 export function hasOpenQuote(sql: string): boolean {
   return /['"]/.test(outline(sql));
 }

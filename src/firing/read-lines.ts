@@ -1,6 +1,7 @@
 import type { Sql } from '../database/database';
 import { arrayValue, literal } from '../database/sql-text';
-import { tableLabel, type Release } from '../rules/rule';
+import { widestType } from '../rules/row-id';
+import { tableLabel, type BoundColumn, type Release } from '../rules/rule';
 
 /** One for each stock row, its key as Postgres spells it. The sums stay text, so that decimals stay exact. */
 export type Totals = [quantity: string, ...key: (string | null)[]][];
@@ -37,10 +38,38 @@ export async function readLines(tx: Sql, batches: Lines[], ids: string[]): Promi
 }
 
 /** Keys are read as the stock table's types, so that no two totals can name one stock row. */
-export function linesSql({ lines, order, quantity, key }: Release, idsParameter: string): string {
-  return `SELECT ${order.sql}::text COLLATE "C" AS id, coalesce(${quantity}, 0) AS quantity,
-                 ${key.map((part, index) => `${part.lineColumn}::${part.type} AS k${index}`).join(', ')}
-          FROM ${lines.sql} WHERE ${order.sql} = ANY(${idsParameter}::${order.type}[])`;
+export function linesSql(release: Release, idsParameter: string): string {
+  const { lines, from, orders, join, where, quantity, key } = release;
+  const keys = key.map((part, index) => `${part.lineColumn}::${part.type} AS k${index}`);
+  const values = `coalesce(${quantity}, 0) AS quantity, ${keys.join(', ')}`;
+  const filter = where ? ` AND ${where}` : '';
+  const holder = columnWithId(release);
+  if (holder) {
+    return `SELECT ${holder.sql}::text COLLATE "C" AS id, ${values} FROM ${from}
+            WHERE ${holder.sql} = ANY(${idsParameter}::${widestType(holder.type)}[])${filter}`;
+  }
+  const ofOrder = join.map(({ line, order }, index) => {
+    const type = widestType(line.type);
+    return `${order.sql}${widestType(order.type) === type ? '' : `::text::${type}`} AS ot_join${index}`;
+  });
+  const same = join.map(({ line }, index) => `${line.sql} ${line.equals} ot_join${index}`);
+  // Postgres pushes no join into a view that groups, and would compute all of it. OFFSET makes it look each order up.
+  return `SELECT ot_id AS id, ot_line.*
+          FROM (SELECT ${orders.id.textSql} AS ot_id, ${ofOrder.join(', ')} FROM ${orders.table.sql}
+                WHERE ${orders.id.among(idsParameter)}) ot_order,
+          LATERAL (SELECT ${values} FROM ${from} WHERE ${same.join(' AND ')}${filter}
+                   ${lines.derived ? 'OFFSET 0' : ''}) ot_line`;
+}
+
+/** The line column that holds the order's id, spelt as the order spells it, so that the orders need not be read. */
+function columnWithId({ orders: { id }, join: [part, ...others] }: Release): BoundColumn | undefined {
+  if (!part || others.length > 0 || id.columns.length > 1 || part.order.name !== id.name) return undefined;
+  const type = widestType(part.line.type);
+  const exact =
+    type === 'text' ||
+    type === 'character varying' ||
+    (type === widestType(part.order.type) && ['bigint', 'uuid', 'bpchar'].includes(type));
+  return exact ? part.line : undefined;
 }
 
 /** The `Totals` of a relation that `linesSql` made. */

@@ -1,5 +1,5 @@
 import type { Settings } from '../config/settings';
-import type { Sql } from '../database/database';
+import type { Database, Sql } from '../database/database';
 import { bindRule } from '../rules/bind-rule';
 import { resolveTable } from '../rules/resolve-names';
 import type { Rule, RuleDefinition } from '../rules/rule';
@@ -13,10 +13,10 @@ export function ruleDefinitions({ shop, rules }: Settings): RuleDefinition[] {
 }
 
 /** Needs a migrated database. Throws a `FatalFinding` for the first rule that does not fit its tables. */
-export async function loadRules(sql: Sql, settings: Settings): Promise<RuleSet> {
+export async function loadRules(db: Database, settings: Settings): Promise<RuleSet> {
   const rules: Rule[] = [];
-  for (const definition of ruleDefinitions(settings)) rules.push(await bindRule(sql, definition));
-  return ruleSetOf(sql, settings, rules);
+  for (const definition of ruleDefinitions(settings)) rules.push(await bindRule(db, definition));
+  return ruleSetOf(db, settings, rules);
 }
 
 export async function ruleSetOf(sql: Sql, settings: Settings, rules: Rule[]): Promise<RuleSet> {

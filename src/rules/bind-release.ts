@@ -1,40 +1,102 @@
 import type { ReleaseSettings } from '../config/settings';
-import { uniqueIndexWithin } from '../database/catalog';
-import type { Sql } from '../database/database';
+import { outline } from '../config/sql-text';
+import { uniqueIndexWithin, type Column } from '../database/catalog';
 import { identifier } from '../database/sql-text';
+import { bindJoin } from './bind-join';
+import { columnsOfQuery, type Binding } from './binding';
 import { FatalFinding } from './finding';
 import { resolveColumn, resolveTable } from './resolve-names';
-import { widestType } from './row-id';
-import { tableLabel, type BoundTable, type KeyPart, type Release } from './rule';
+import { widestType, type RowId } from './row-id';
+import { tableLabel, type BoundColumn, type BoundTable, type KeyPart, type Release } from './rule';
 
-const NUMBER_TYPES = ['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision'];
+export const NUMBER_TYPES = ['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision'];
 
-export async function bindRelease(sql: Sql, subject: string, settings: ReleaseSettings): Promise<Release> {
-  const lines = await resolveTable(sql, `${subject}.from`, settings.from);
-  const stock = await resolveTable(sql, `${subject}.to`, settings.to);
-  const order = resolveColumn(lines, `${subject}.order`, settings.order);
-  const { quantity, subtract, add, set } = settings;
+export async function bindRelease(
+  binding: Binding,
+  id: RowId,
+  subject: string,
+  settings: ReleaseSettings,
+): Promise<Release> {
+  const { lines, from } = await bindLines(binding, `${subject}.from`, settings.from);
+  const stock = await resolveTable(binding.db, `${subject}.to`, settings.to);
+  const orders = { table: binding.table, id };
+  const { where, stockWhere, belowZero = 'note', set } = settings;
+  const quantity =
+    typeof settings.quantity === 'number'
+      ? { sql: String(settings.quantity), scale: 0 }
+      : counter(lines, `${subject}.quantity`, settings.quantity);
+  const [subtract, add] = (['subtract', 'add'] as const).map((key) =>
+    settings[key] === undefined ? undefined : counter(stock, `${subject}.${key}`, settings[key]),
+  );
   return {
     lines,
-    order: { name: order.name, sql: order.sql, type: widestType(order.type) },
-    quantity:
-      typeof quantity === 'number' ? String(quantity) : counter(lines, `${subject}.quantity`, quantity),
+    from,
+    orders,
+    join: await bindJoin(binding.db, { ...orders, lines, subject: `${subject}.order` }, settings.order),
+    where: where && `(${where})`,
+    quantity: quantity.sql,
     stock,
     key: bindKey(lines, stock, `${subject}.match`, settings.match),
-    subtract: subtract && counter(stock, `${subject}.subtract`, subtract),
-    add: add && counter(stock, `${subject}.add`, add),
+    stockWhere: stockWhere && overStockRow(stock, stockWhere),
+    subtract: subtract && identifier(subtract.name),
+    belowZero,
+    add: add && identifier(add.name),
+    scale: narrowerScale(quantity.scale, [subtract, add]),
     set,
   };
 }
 
-function counter(table: BoundTable, subject: string, typed: string): string {
-  const { name, type } = resolveColumn(table, subject, typed);
-  if (NUMBER_TYPES.includes(type)) return identifier(name);
+async function bindLines(
+  binding: Binding,
+  subject: string,
+  from: ReleaseSettings['from'],
+): Promise<Pick<Release, 'lines' | 'from'>> {
+  if (typeof from === 'string') {
+    const lines = await resolveTable(binding.db, subject, from, { views: true });
+    return { lines, from: lines.sql };
+  }
+  const lines: BoundTable = {
+    oid: 0,
+    schema: '',
+    name: 'the query',
+    sql: 'line',
+    visible: false,
+    derived: true,
+    partitioned: false,
+    partitionKey: [],
+    inherited: false,
+    rewritten: false,
+    columns: await columnsOfQuery(binding, `${subject}.sql`, from.sql),
+    indexes: [],
+    foreignKeys: [],
+  };
+  return { lines, from: `(${from.sql}) ${lines.sql}` };
+}
+
+function counter(table: BoundTable, subject: string, typed: string): BoundColumn {
+  const column = resolveColumn(table, subject, typed);
+  if (NUMBER_TYPES.includes(column.type)) return column;
   throw new FatalFinding(
     subject,
-    `${tableLabel(table)}.${name} is ${type}.`,
+    `${tableLabel(table)}.${column.name} is ${column.type}.`,
     'Name a column that holds a number.',
   );
+}
+
+function narrowerScale(ofQuantity: number | null, counters: (Column | undefined)[]): number | undefined {
+  const scale = Math.min(...counters.map((column) => column?.scale ?? Infinity));
+  return scale < (ofQuantity ?? Infinity) ? scale : undefined;
+}
+
+/**
+ * The stock row has an alias, but the condition may name it by its table, as `when` does. Any other condition
+ * stays bare, so that a partial index can serve it.
+ */
+function overStockRow({ name }: BoundTable, condition: string): string {
+  const qualifiers = [...outline(condition.replaceAll('"', '')).matchAll(/([\p{L}\d_$]+)\s*\./gu)];
+  const namesTable =
+    name !== 'stock' && qualifiers.some(([, each]) => each?.toLowerCase() === name.toLowerCase());
+  return namesTable ? `(SELECT ${condition} FROM (SELECT stock.*) ${identifier(name)})` : `(${condition})`;
 }
 
 function bindKey(
@@ -60,6 +122,7 @@ function bindKey(
     stockColumn: identifier(ofStock.name),
     lineColumn: ofLine.sql,
     type: widestType(ofStock.type),
+    equals: ofStock.equals,
     // The first part is always compared with "=", which an index can serve.
     nullMatches: position > 0 && ofStock.nullable && ofLine.nullable,
   }));

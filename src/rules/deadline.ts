@@ -1,8 +1,9 @@
 import type { DueSettings } from '../config/settings';
 import { epochMs, intervalMs, literal } from '../database/sql-text';
 
-/** SQL over a rule's due column. Comparisons leave the column bare, so that the shop's index serves them. */
+/** SQL over a rule's due column or expression. Comparisons leave the column bare, so that the shop's index serves them. */
 export interface Deadline {
+  /** What rows are ordered by. With an offset for each row, that is not the order of their deadlines. */
   column: DueColumn;
   /** The deadline in milliseconds since 1970; NULL where there is none. */
   dueMs: string;
@@ -22,23 +23,38 @@ export function dueKind(type: string): DueKind | undefined {
   return ['integer', 'bigint', 'numeric', 'double precision'].includes(type) ? 'epoch' : undefined;
 }
 
-interface DueColumn {
+export interface DueColumn {
+  /** The column's name, or the expression. */
   name: string;
   sql: string;
   type: string;
 }
 
-export function deadline(column: DueColumn, due: DueSettings, zone: string | null): Deadline {
+/** How far the deadline lies after the column's value, in milliseconds. */
+export type Offset = number | { sql: string };
+
+export interface DeadlineParts {
+  column: DueColumn;
+  offset: Offset;
+  unit: DueSettings['unit'];
+  zone: string | null;
+  /** Makes the user's SQL safe to embed in a subquery over another table. */
+  scoped: (expression: string) => string;
+}
+
+export function deadline({ column, offset, unit, zone, scoped }: DeadlineParts): Deadline {
   const kind = dueKind(column.type);
   const bounds =
     kind === 'epoch'
-      ? overEpoch(column, due.unit === 'ms' ? 1 : 1000)
+      ? overEpoch(column, unit === 'ms' ? 1 : 1000)
       : overTimestamp(column.sql, kind === 'local' ? zone : null);
-  const shifted = (instant: string): string => `(${instant} - ${intervalMs(due.offsetMs)})`;
+  const offsetMs = typeof offset === 'number' ? offset : offset.sql;
+  // The offset moves the instant, so a setting for the whole shop is read once and bounds the index scan.
+  const shifted = (instant: string): string => `(${instant} - ${intervalMs(offsetMs)})`;
   return {
     column,
-    dueMs: `(${bounds.dueMs} + ${due.offsetMs})`,
-    value: bounds.value,
+    dueMs: scoped(`(${bounds.dueMs} + ${offsetMs})`),
+    value: scoped(bounds.value),
     reachedBy: (instant) => bounds.reachedBy(shifted(instant)),
     notBefore: (instant) => bounds.notBefore(shifted(instant)),
   };

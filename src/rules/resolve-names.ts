@@ -1,16 +1,21 @@
 import { suggest } from '../config/suggest';
-import { describeTable, listTables, type Column } from '../database/catalog';
+import { describeTable, listTables } from '../database/catalog';
 import type { Sql } from '../database/database';
 import { identifier } from '../database/sql-text';
 import { FatalFinding } from './finding';
-import { tableLabel, type BoundTable } from './rule';
+import { tableLabel, type BoundColumn, type BoundTable } from './rule';
 
 const PART = String.raw`"(?:[^"]|"")+"|[^."]+`;
 const QUALIFIED = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 
 /** Names match as typed, quoted or not; failing that, in any letter case. */
-export async function resolveTable(sql: Sql, subject: string, typed: string): Promise<BoundTable> {
-  const tables = await listTables(sql);
+export async function resolveTable(
+  sql: Sql,
+  subject: string,
+  typed: string,
+  { views = false } = {},
+): Promise<BoundTable> {
+  const tables = await listTables(sql, { views });
   const [, schema, name = typed] = QUALIFIED.exec(typed.trim()) ?? [];
   const inScope = schema
     ? matching(tables, schema, (table) => table.schema)
@@ -27,7 +32,7 @@ export async function resolveTable(sql: Sql, subject: string, typed: string): Pr
       `the database has no table ${typed}.`,
       candidates.length > 0
         ? `Did you mean ${candidates.map(tableLabel).join(' or ')}?`
-        : 'Name it as schema.table, and check that DATABASE_URL names the right database. A view cannot be used.',
+        : `Name it as schema.table, and check that DATABASE_URL names the right database.${views ? '' : ' A view cannot be used.'}`,
     );
   }
   return {
@@ -36,7 +41,7 @@ export async function resolveTable(sql: Sql, subject: string, typed: string): Pr
   };
 }
 
-export function resolveColumn(table: BoundTable, subject: string, typed: string): Column & { sql: string } {
+export function resolveColumn(table: BoundTable, subject: string, typed: string): BoundColumn {
   const [found, ...others] = matching(table.columns, typed, (column) => column.name);
   if (found && others.length === 0) return { ...found, sql: `${table.sql}.${identifier(found.name)}` };
   const names = table.columns.map((column) => column.name);

@@ -15,7 +15,7 @@ const PLANNER = [
   'SET LOCAL jit = off',
 ];
 
-const SEARCH_PATH = `SELECT set_config('search_path', coalesce(string_agg(quote_ident(name), ','), ''), true)
+export const SEARCH_PATH = `SELECT set_config('search_path', coalesce(string_agg(quote_ident(name), ','), ''), true)
                      FROM unnest(${SHOP_SCHEMAS}) name`;
 
 /** Makes Postgres refuse any query that a policy applies to, even one that allows all. It costs nothing. */

@@ -1,5 +1,5 @@
 import type { RuleSettings } from '../config/settings';
-import type { Table } from '../database/catalog';
+import type { Column, Table } from '../database/catalog';
 import type { OwnTables } from '../database/own-tables';
 import type { Deadline } from './deadline';
 import type { RowId } from './row-id';
@@ -16,6 +16,11 @@ export interface RuleDefinition extends RuleSettings {
 
 /** A table with its name as SQL. The table has no alias, so that a subquery in `when` can name it. */
 export interface BoundTable extends Table {
+  sql: string;
+}
+
+export interface BoundColumn extends Column {
+  /** With its table's name. */
   sql: string;
 }
 
@@ -37,15 +42,32 @@ export interface Rule {
 }
 
 export interface Release {
+  /** For a query, `sql` is its alias. */
   lines: BoundTable;
-  order: { name: string; sql: string; type: string };
+  /** The lines as an item of FROM. */
+  from: string;
+  /** The rule's table and key. */
+  orders: Pick<Rule, 'table' | 'id'>;
+  /** A line belongs to the order with which all these pairs are equal. */
+  join: JoinPart[];
+  where?: string;
   quantity: string;
   stock: BoundTable;
   /** In the order in which stock rows are locked. */
   key: KeyPart[];
+  /** Over the stock row, whose alias is `stock`. */
+  stockWhere?: string;
   subtract?: string;
+  belowZero: 'note' | 'zero' | 'fail';
   add?: string;
+  /** The digits after the point that the counters keep, where a quantity can have more. */
+  scale?: number;
   set?: string;
+}
+
+export interface JoinPart {
+  line: BoundColumn;
+  order: BoundColumn;
 }
 
 export interface KeyPart {
@@ -53,6 +75,7 @@ export interface KeyPart {
   stockColumn: string;
   lineColumn: string;
   type: string;
+  equals: string;
   /** A line without a warehouse, say, belongs to the stock row without one. */
   nullMatches: boolean;
 }
@@ -64,5 +87,5 @@ export interface FollowUp {
 }
 
 export function tableLabel({ schema, name }: Pick<Table, 'schema' | 'name'>): string {
-  return `${schema}.${name}`;
+  return schema ? `${schema}.${name}` : name;
 }

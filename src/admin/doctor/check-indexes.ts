@@ -87,12 +87,16 @@ function indexablePart({ definition: { when = '' } }: Rule): string {
   return [...flat.matchAll(/\s+AND\s/gi)].map(({ index }) => flat.slice(0, index)).findLast(fits) ?? '';
 }
 
-function checkReleaseIndexes({ lines, order, stock, key }: Release, subject: string): Finding[] {
+function checkReleaseIndexes({ lines, join, stock, key }: Release, subject: string): Finding[] {
   const findings: Finding[] = [];
   const keyNames = key.map((part) => part.name);
-  if (!lines.indexes.some((index) => index.columns[0] === order.name && !index.partial)) {
+  const joined = join.map(({ line }) => line.name);
+  if (
+    !lines.derived &&
+    !lines.indexes.some((index) => joined.includes(index.columns[0] ?? '') && !index.partial)
+  ) {
     const message = `no index finds an order's rows in ${tableLabel(lines)}, so each batch reads the whole table.`;
-    findings.push({ level: 'warning', subject, message, fix: `Run: ${createIndex(lines, [order.name])};` });
+    findings.push({ level: 'warning', subject, message, fix: `Run: ${createIndex(lines, joined)};` });
   }
   if (!uniqueIndexWithin(stock, keyNames)) {
     const message = `no unique index of ${tableLabel(stock)} lies within "match". An order whose line finds several stock rows fails.`;

@@ -15,7 +15,9 @@ const QUARTER_HOUR_MS = 900_000;
 
 /** A rule counts as new again when any of these change, since each can bring old rows within its reach. */
 function reachOf({ table, definition: { due, when } }: Rule): string {
-  return JSON.stringify([tableLabel(table), due.column, due.offsetMs, due.unit, when]);
+  // Stored fingerprints must stay equal, so a rule without SQL in `due` gets no further items.
+  const fromSql = (due.sql ?? due.offset) ? [due.sql, due.offset] : [];
+  return JSON.stringify([tableLabel(table), due.column, due.offsetMs, due.unit, when, ...fromSql]);
 }
 
 /** Years of old orders must not be restocked by surprise. */
