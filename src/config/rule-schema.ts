@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callKeys, withCall } from './call-schema';
 import { duration, eventType, readWith, time } from './fields';
 import type { DueSettings, ReleaseSettings, RuleSettings } from './settings';
 import { endpoint, explainIssue, listOf, oneOf, section, text } from './settings-fields';
@@ -134,18 +135,25 @@ export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
     event: eventType.optional(),
     since: time.optional(),
     confirm: section(endpoint).optional(),
+    done: when.optional(),
+    ...callKeys,
   },
   {
     due: ['column', 'sql', 'after', 'before', 'zone', 'unit'],
     release: ['from', 'order', 'quantity', 'to', 'match', 'stockWhere', 'subtract', 'belowZero', 'add'],
+    call: ['url', 'method', 'headers', 'json', 'form', 'secret'],
   },
 )
   .refine(({ when, set }) => set === undefined || when !== undefined, {
     path: ['when'],
     error: 'Is required with "set", or every row would be changed. Add the condition that "set" makes false.',
   })
-  .refine(({ set, release }) => set !== undefined || release.length === 0, {
-    path: ['release'],
-    error:
-      'Needs "set": only a change to the row shows that its stock was released. Add "set", or remove "release".',
-  });
+  .refine(
+    ({ set, call, handler, release }) => (set ?? call ?? handler) !== undefined || release.length === 0,
+    {
+      path: ['release'],
+      error:
+        'Needs "set": only a change to the row shows that its stock was released. Add "set", or remove "release".',
+    },
+  )
+  .transform(withCall);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { quote } from './error';
 import { duration, readWith } from './fields';
-import { readSecret } from './secret';
+import { joinSecrets, readSecret } from './secret';
 import { suggest } from './suggest';
 import { readEndpointUrl } from './urls';
 
@@ -10,6 +10,7 @@ import { readEndpointUrl } from './urls';
 const ON = /^(on|true|yes|y|1|enabled?)$/i;
 const OFF = /^(off|false|no|n|0|disabled?|never|none)$/i;
 
+const isText = (value: unknown) => typeof value === 'string';
 export const isOn = (value: unknown) => typeof value === 'string' && ON.test(value);
 export const isOff = (value: unknown) => typeof value === 'string' && OFF.test(value);
 
@@ -24,7 +25,10 @@ export const positiveDuration = duration.refine((ms) => ms > 0, 'Must be longer 
 
 export const endpoint = {
   url: text.transform(readWith(readEndpointUrl)),
-  secret: text.transform(readWith(readSecret)),
+  secret: z.preprocess(
+    (value) => (Array.isArray(value) && value.every(isText) ? joinSecrets(value) : value),
+    text.transform(readWith(readSecret)),
+  ),
 };
 
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]) {

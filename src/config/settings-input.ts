@@ -135,12 +135,14 @@ export interface LatePaymentSettings {
 
 export interface EndpointSettings {
   url: string;
-  /** A Standard Webhooks secret. */
+  /** A Standard Webhooks secret, or the new and the old one while it is being replaced. */
   secret: OneOrMore<string>;
 }
 
 export interface WebhookSettings extends EndpointSettings {
   name?: string;
+  /** Default `application/json`. The CloudEvents SDKs expect the other. */
+  contentType?: 'application/json' | 'application/cloudevents+json';
   /** Without it, every event. */
   events?: OneOrMore<string>;
 }

@@ -1,4 +1,5 @@
 import { isDate, isMap } from 'node:util/types';
+import { jsonLiteralAt, variableAt } from './call-values';
 import { ConfigError, quote } from './error';
 import { checkSettings, loadSettings } from './load-settings';
 import type { Settings } from './settings';
@@ -28,8 +29,10 @@ export function readSettings(given: object | string | undefined, variables: Vari
       return new Map(present.map(([key, item]) => [key, asInFile(item, [...path, String(key)])]));
     }
     const typed = (value as string | number | boolean).toString();
+    const literal = typeof value === 'string' ? undefined : jsonLiteralAt(path, typed);
+    if (literal !== undefined) return literal;
     try {
-      const text = expandVariables(typed, (name) => variables[name]);
+      const text = expandVariables(typed, (name) => variableAt(path, variables[name]));
       if (text !== typed) expanded.set(nameOf(path), quote(typed));
       return text.trim();
     } catch (error) {

@@ -1,3 +1,5 @@
+import type { CallSettings } from './call-settings';
+
 /** The settings file after validation: defaults filled in, durations in milliseconds. */
 export interface Settings {
   /** Wait queues beyond the standard ones. */
@@ -24,12 +26,14 @@ export interface ShopSettings {
 
 export interface Endpoint {
   url: string;
+  /** One, or several with spaces between them. */
   secret: string;
 }
 
 export interface WebhookSettings extends Endpoint {
   /** Stands for the endpoint in rows, logs and metrics, because a URL may hold a secret. */
   name: string;
+  contentType?: 'application/json' | 'application/cloudevents+json';
   /** Absent means every event. */
   events?: string[];
 }
@@ -45,7 +49,12 @@ export interface RuleSettings {
   set?: string;
   release: ReleaseSettings[];
   then: string[];
+  /** From `call` or `handler`. It comes with `done`, and without `set`. */
+  call?: CallSettings;
+  done?: string;
   event?: string;
+  /** SQL over the row, by name. */
+  data?: Record<string, string>;
   since?: Date;
   confirm?: Endpoint;
 }

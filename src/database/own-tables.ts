@@ -4,6 +4,8 @@ export interface OwnTables {
   history: string;
   outbox: string;
   deliveries: string;
+  webhookRests: string;
+  calls: string;
   markers: string;
   holds: string;
   ruleStates: string;
@@ -23,6 +25,8 @@ export function ownTables(namespace?: string): OwnTables {
     history: `${schema}.history`,
     outbox: `${schema}.outbox`,
     deliveries: `${schema}.deliveries`,
+    webhookRests: `${schema}.webhook_rests`,
+    calls: `${schema}.calls`,
     markers: `${schema}.markers`,
     holds: `${schema}.holds`,
     ruleStates: `${schema}.rule_states`,

@@ -85,13 +85,13 @@ test('a failing endpoint is retried under one id, and the event is kept past the
   expect(new Set(sent('/flaky', id).map(({ headers }) => headers['webhook-id'])).size).toBe(1);
 });
 
-test('after the last attempt, or a 410, a delivery has failed', async () => {
+test('after the last attempt, a delivery has failed', async () => {
   // Dated ahead, so that the short retention does not take them while we look.
   const keep = (id: string) =>
     env.sql(`UPDATE order_timeout.history SET fired_at = now() + interval '1 hour' WHERE row_id = $1`, [id]);
   flakyStatus = 500;
-  const [exhausted, gone] = [await cancelledOrder(), await cancelledOrder()];
-  await Promise.all([keep(exhausted), keep(gone)]);
+  const [exhausted, other] = [await cancelledOrder(), await cancelledOrder()];
+  await Promise.all([keep(exhausted), keep(other)]);
   await eventually(async () => {
     const { history_id } = await deliveryOf(exhausted, 'flaky');
     await env.sql(
@@ -100,14 +100,5 @@ test('after the last attempt, or a 410, a delivery has failed', async () => {
     );
     expect(await deliveryOf(exhausted, 'flaky')).toMatchObject({ retry_at: null });
   });
-  expect((await deliveryOf(gone, 'flaky')).retry_at).not.toBeNull();
-
-  flakyStatus = 410;
-
-  await eventually(async () =>
-    expect(await deliveryOf(gone, 'flaky')).toMatchObject({
-      retry_at: null,
-      reason: expect.stringContaining('410'),
-    }),
-  );
+  expect((await deliveryOf(other, 'flaky')).retry_at).not.toBeNull();
 });

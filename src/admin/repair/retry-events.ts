@@ -1,12 +1,14 @@
 import type { Sql } from '../../database/database';
 import { arrayValue, intervalMs } from '../../database/sql-text';
 
-/** Failed deliveries start their back-off afresh, and those that are backing off are tried now. */
+/** Ends any rest. Failed deliveries start their back-off afresh, and those that are backing off are tried now. */
 export function retryWebhooks(sql: Sql, names: string[]): Promise<number> {
   return sql.run(
-    `UPDATE order_timeout.deliveries
+    `WITH rested AS (DELETE FROM ${sql.own.webhookRests} WHERE webhook = ANY($1::text[]) RETURNING webhook, until)
+     UPDATE ${sql.own.deliveries}
      SET retry_at = now(), attempts = CASE WHEN retry_at IS NULL THEN 0 ELSE attempts END
-     WHERE webhook = ANY($1::text[]) AND (retry_at IS NULL OR attempts > 0)`,
+     WHERE webhook = ANY($1::text[])
+       AND (retry_at IS NULL OR attempts > 0 OR webhook IN (SELECT webhook FROM rested WHERE coalesce(until > now(), true)))`,
     arrayValue(names),
   );
 }
@@ -20,7 +22,7 @@ export interface EventSelection {
 export async function retryUnrouted(sql: Sql, { type, withinMs }: EventSelection): Promise<number> {
   const [row] = await sql.rows<{ count: number }>(
     `WITH retried AS (
-       UPDATE order_timeout.outbox SET relay_at = now()
+       UPDATE ${sql.own.outbox} SET relay_at = now()
        WHERE relay_at IS NULL AND coalesce(event = $1::text, true)
          AND coalesce(created_at >= now() - ${intervalMs('$2::float8')}, true)
        RETURNING cardinality(history_ids) AS size)
