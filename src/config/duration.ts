@@ -28,10 +28,12 @@ const BARE_NUMBER = new RegExp(`^${NUMBER}$`);
 // A comma between two digits is never a separator: "1,5h" and "1,500ms" disagree on what it means.
 const TERM = new RegExp(String.raw`(${NUMBER})\s*(\p{L}+)(?:\.(?!\d))?[\s,]*(?:and\s+(?=.))?`, 'guy');
 const ISO_8601 = new RegExp(`^p((?:${NUMBER}[ymwd])*)(?:t((?:${NUMBER}[hms])+))?$`);
+/** As .NET, Postgres and Python print a duration: `00:30:00`, `1.02:00:00`, `1 day, 2:00:00`. */
+const CLOCK = /^(?:(\d+)(?:\.| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/;
 const CALENDAR_UNIT = /^(mos?|mons?|mths?|months?|y|yrs?|years?|个?月|年)$/;
 const EXAMPLES = 'Write a number and a unit (ms, s, m, h, d), such as 30m or 1h30m.';
 
-/** Reads `30m`, `1h 30m`, `1.5 hours` or `PT30M` as whole milliseconds. A day is 24 hours. */
+/** Reads `30m`, `1h 30m`, `1.5 hours`, `00:30:00` or `PT30M` as whole milliseconds. A day is 24 hours. */
 export function parseDuration(text: string): number {
   const refuse = (reason: string) => new ConfigError(`${quote(text)} ${reason}`);
   if (text.length > MAX_LENGTH) throw refuse(`is too long to be a duration. ${EXAMPLES}`);
@@ -39,6 +41,11 @@ export function parseDuration(text: string): number {
   const words = toWords(text);
   if (BARE_NUMBER.test(words)) {
     throw refuse('has no unit, so it is ambiguous. Add one (ms, s, m, h, d), as in 30s or 30m.');
+  }
+  if (/^\d+:\d\d$/.test(words)) {
+    throw refuse(
+      'could be hours and minutes, or minutes and seconds. Write all three, as in 00:30:00, or 30m.',
+    );
   }
   if (/^-[\d.p]/.test(words)) throw refuse('is negative. Write a duration without a minus sign.');
 
@@ -74,13 +81,15 @@ export function formatDuration(ms: number): string {
   return `${ms / unitMs}${unit}`;
 }
 
-/** Lower case, with full-width characters narrowed and ISO 8601 respelt as numbers and units. */
+/** Lower case, with full-width characters narrowed, and a clock or ISO 8601 respelt as numbers and units. */
 function toWords(text: string): string {
   const plain = text
     .replace(/[\uff01-\uff5e]/g, (character) => character.normalize('NFKC'))
     .trim()
     .toLowerCase()
     .replace(/^\+/, '');
+  const [, days = '0', hours, minutes = '', seconds = ''] = CLOCK.exec(plain) ?? [];
+  if (hours) return `${days}d${hours}h${minutes}m${seconds}s`;
   const iso = ISO_8601.exec(plain);
   return iso ? `${(iso[1] ?? '').replace('m', 'mo')}${iso[2] ?? ''}` : plain;
 }

@@ -5,12 +5,19 @@ import { expandVariables, type Variables } from './variables';
 export interface EnvEntry {
   value: string;
   line: number;
+  /** Why it has no value. The file is shared with other programs, so this matters only if we use the name. */
+  problem?: string;
 }
 
 const SKIPPED = /[^\S\n]*(?:#[^\n]*)?(?:\n|$)/y;
 const NAME = /[^\S\n]*(?:export[ \t]+)?([\w.-]+)(?:[^\S\n]*=|:[ \t])/y;
 const QUOTED = /[^\S\n]*("(?:\\[^]|[^"\\])*"|'[^']*'|`[^`]*`)[^\S\n]*(?:#[^\n]*)?(?:\n|$)/y;
 const UNQUOTED = /(?![^\S\n]*["'`])([^\n]*)\n?/y;
+const REST_OF_LINE = /([^\n]*)\n?/y;
+/** The name in a line that was meant to set one, as in `set NAME=value` or `NAME value`. */
+const MEANT_NAME = /^\s*(?:(?:export|setx?|env|declare -x|-)\s+|\$env:|\$)?["']?([\w.-]+)/i;
+/** One word that is no section, comment, shell keyword or bare NAME: likely the rest of the value above it. */
+const WRAPPED_VALUE = /^\s*(?![[;]|\/\/|(?:[A-Z][A-Z\d_]*|fi|else|done|-+|=+)\s*$)\S+\s*$/;
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r' };
 
 /**
@@ -34,7 +41,7 @@ export function parseEnvFile(source: string, file: string, outer: Variables): Ma
 
   function takeValue(): string {
     const expand = (value: string) =>
-      expandVariables(value, (name) => outer[name] ?? entries.get(name)?.value);
+      expandVariables(value, (name) => outer[name] ?? valueOf(entries.get(name)));
     const quoted = take(QUOTED);
     if (quoted?.startsWith('"')) {
       return expand(quoted.slice(1, -1).replace(/\\([nr"\\])/g, (_, key: string) => ESCAPES[key] ?? key));
@@ -43,6 +50,7 @@ export function parseEnvFile(source: string, file: string, outer: Variables): Ma
 
     const unquoted = take(UNQUOTED);
     if (unquoted === undefined) {
+      take(REST_OF_LINE);
       throw new ConfigError(
         'Its quote is not closed, or text follows it. Put the whole value in one pair of quotes.',
       );
@@ -50,24 +58,50 @@ export function parseEnvFile(source: string, file: string, outer: Variables): Ma
     return expand(unquoted.replace(/\s#.*/, '').trim());
   }
 
-  while (position < text.length) {
-    if (take(SKIPPED) !== undefined) continue;
-    const start = line;
-    const name = take(NAME);
-    // The line itself is not shown: it may be the second half of a password.
-    if (!name)
-      throw new ConfigError(`${file}:${start}: Not a setting. Write NAME=value, or # before a comment.`);
+  function takeEntry(name: string, start: number): EnvEntry {
     try {
       const value = takeValue();
       const problem = findDamage(value) ?? findConflict(entries.get(name), value);
       if (problem) throw new ConfigError(problem);
-      entries.set(name, { value, line: start });
+      return { value, line: start, problem: entries.get(name)?.problem };
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
-      throw new ConfigError(`${file}:${start}: ${name}: ${error.message}`);
+      return { value: '', line: start, problem: `${file}:${start}: ${name}: ${error.message}` };
     }
   }
+
+  let above: string | undefined;
+  while (position < text.length) {
+    const start = line;
+    const skipped = take(SKIPPED) !== undefined;
+    const name = skipped ? undefined : take(NAME);
+    if (name) entries.set(name, takeEntry(name, start));
+    else if (!skipped) {
+      const stray = take(REST_OF_LINE) ?? '';
+      // The line itself is not shown: it may be the second half of a password.
+      const problem = `${file}:${start}: Not a setting. Write NAME=value, or # before a comment.`;
+      for (const spoilt of [MEANT_NAME.exec(stray)?.[1], WRAPPED_VALUE.test(stray) && above]) {
+        if (spoilt) entries.set(spoilt, { value: '', line: start, problem });
+      }
+    }
+    above = name;
+  }
   return entries;
+}
+
+/** `outer` over the file. Reading a name whose line has a problem throws it; listing the names does not. */
+export function variablesOf(entries: Map<string, EnvEntry>, outer: Variables): Variables {
+  const variables = { ...outer };
+  for (const [name, entry] of entries) {
+    if (outer[name] !== undefined) continue;
+    Object.defineProperty(variables, name, { get: () => valueOf(entry), enumerable: !entry.problem });
+  }
+  return variables;
+}
+
+function valueOf(entry: EnvEntry | undefined): string | undefined {
+  if (entry?.problem) throw new ConfigError(entry.problem);
+  return entry?.value;
 }
 
 /** An empty first value is a template's blank, which the later line fills in. */

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { type EnvEntry, parseEnvFile } from './env-file';
+import { type EnvEntry, parseEnvFile, variablesOf } from './env-file';
 import { ConfigError } from './error';
 import { readWith } from './fields';
 import { bareName, suggest } from './suggest';
@@ -69,10 +69,7 @@ export function loadEnvironment(
   // A folder of that name is a Python virtual environment.
   const hasFile = cwd !== null && statSync(file, { throwIfNoEntry: false })?.isDirectory() === false;
   const entries = hasFile ? parseEnvFile(readTextFile(file), file, outer) : new Map<string, EnvEntry>();
-  const variables = {
-    ...Object.fromEntries([...entries].map(([name, { value }]) => [name, value])),
-    ...outer,
-  };
+  const variables = variablesOf(entries, outer);
 
   for (const [typed, { line }] of entries) {
     const meant = NAMES.find((name) => bareName(name) === bareName(typed) && variables[name] === undefined);

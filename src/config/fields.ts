@@ -46,6 +46,6 @@ export const eventType = textLike('order.closed')
 
 /** Has no dots, which keeps it apart from built-in rules such as `shop.close`. */
 export const ruleName = textLike('close-unpaid').regex(
-  /^[A-Za-z0-9_-]{1,100}$/,
+  /^[\p{L}\p{N}\p{M}_-]{1,100}$/u,
   "A rule's name is 1 to 100 letters, digits, - and _, such as close-unpaid.",
 );

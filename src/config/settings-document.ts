@@ -26,8 +26,11 @@ interface Place {
 // Inside { } and [ ], YAML would take the braces of an unquoted ${NAME} for its own. While it parses,
 // two private-use characters stand in for them.
 const hideBraces = (text: string) =>
-  text.replace(REFERENCE, (found) => found.replace('{', '\ue000').replace('}', '\ue001'));
-const showBraces = (text: string) => text.replace(/\$\ue000([^\ue001]*)\ue001/g, '$${$1}');
+  text.replace(REFERENCE, (found) => found.replaceAll('{', '\ue000').replaceAll('}', '\ue001'));
+const showBraces = (text: string) =>
+  text.replace(/\$\ue000.*\ue001/g, (found) => found.replaceAll('\ue000', '{').replaceAll('\ue001', '}'));
+
+const isPlainKey = (key: PropertyKey) => /^[\p{L}\p{N}\p{M}_-]+$/u.test(String(key));
 
 const startsWith = (path: Path, start: Path) => start.every((key, index) => key === path[index]);
 
@@ -86,9 +89,7 @@ export class SettingsDocument {
 
   private describeAt(offset: number, path: Path, message: string): string {
     const keys = path.map((key) =>
-      typeof key === 'number'
-        ? `[${key}]`
-        : `.${/^[\w-]+$/.test(String(key)) ? String(key) : quote(String(key))}`,
+      typeof key === 'number' ? `[${key}]` : `.${isPlainKey(key) ? String(key) : quote(String(key))}`,
     );
     const where = [`${this.file}:${this.lines.linePos(offset).line}`, keys.join('').replace(/^\./, '')];
     return [...where.filter(Boolean), message].join(': ');
@@ -111,7 +112,7 @@ export class SettingsDocument {
     const { line } = this.lines.linePos(error.pos[0]);
     const lineStart = this.lines.lineStarts[line - 1] ?? 0;
     const place = this.places.find(({ start }) => start >= lineStart && start <= error.pos[0]);
-    const path = place?.path.every((key) => /^[\w-]+$/.test(String(key))) ? place.path : [];
+    const path = place?.path.every(isPlainKey) ? place.path : [];
     const message = explainYamlError(error, this.text.split('\n')[line - 1] ?? '', isSql(place?.path ?? []));
     throw new ConfigError(this.describeAt(error.pos[0], path, message));
   }

@@ -5,10 +5,21 @@ import { ConfigError } from './error';
 export const DATABASE_URL_EXAMPLE = 'postgresql://user:password@localhost:5432/shop';
 export const AMQP_URL_EXAMPLE = 'amqp://user:password@localhost:5672';
 
-export function readDatabaseUrl(text: string): string {
+export function readDatabaseUrl(typed: string): string {
+  const text = withoutDriver(typed);
   // With a Unix socket the host may be left out (postgresql://user@/shop?host=/run), which URL refuses.
   parseUrl(text.replace('@/', '@localhost/'), ['postgresql', 'postgres'], DATABASE_URL_EXAMPLE);
   return text;
+}
+
+/** A URL from a JDBC or SQLAlchemy application names its driver, and spells two parameters in that driver's way. */
+function withoutDriver(url: string): string {
+  const plain = url.replace(/^(?:jdbc:)?([a-z]+)(?:\+\w+)?(?=:\/\/)/i, '$1');
+  if (plain === url || !/^postgres/i.test(plain)) return plain;
+  return plain
+    .replace(/([?&])currentSchema=/, '$1schema=')
+    .replace(/([?&])ssl=(?=disable|allow|prefer|require|verify)/, '$1sslmode=')
+    .replace(/([?&])ssl=false/i, '$1sslmode=disable');
 }
 
 export function readAmqpUrls(text: string): string[] {

@@ -43,7 +43,7 @@ export function explainYamlError(error: YAMLError, line: string, isSql: boolean)
   if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(line))
     return 'Is indented with a tab. Indent with spaces.';
   if (error.code === 'MULTIPLE_DOCS') return 'A second document starts here. Remove the "---" line.';
-  if (/^\s*(- +)?[\w-]+：/.test(line)) return 'Has a full-width colon. Write ": " after the key.';
+  if (/^\s*(- +)?[\p{L}\p{N}_-]+：/u.test(line)) return 'Has a full-width colon. Write ": " after the key.';
   if (/^\s*(- +)?[\w-]+(:\S|\s*=)/.test(line) && !isSql) return 'Write a colon and a space after the key.';
   if (/^("[^"]*"|'[^']*')\s*[^\s#,:}\]]/.test(value)) {
     const remedy = isSql ? USE_A_BLOCK : `Put the whole value in single quotes, as in '"sales"."Order"'.`;

@@ -27,6 +27,12 @@ test.each([
   ['7d', 604_800_000],
   ['P1W', 604_800_000],
   ['0s', 0],
+  ['00:30:00', 1_800_000],
+  ['0:00:01.5000000', 1500],
+  ['48:00:00', 172_800_000],
+  ['1.02:00:00', 93_600_000],
+  ['1 day, 2:00:00', 93_600_000],
+  ['2 days 00:00:01', 172_801_000],
 ])('%j is %d ms', (text, ms) => {
   expect(parseDuration(text)).toBe(ms);
 });
@@ -38,7 +44,8 @@ test.each([
   ['', /not a duration/],
   ['P', /not a duration/],
   ['PT', /not a duration/],
-  ['00:30:00', /not a duration/],
+  ['30:00', /hours and minutes, or minutes and seconds/],
+  ['00:61:00', /not a duration/],
   ['1,5h', /not a duration/],
   ['1,500ms', /not a duration/],
   ['1 500ms', /not a duration/],

@@ -7,6 +7,7 @@ import {
   requireDatabaseUrl,
   requireTokenBeyondLoopback,
 } from '../../src/config/environment';
+import { parseSettings } from '../../src/config/load-settings';
 
 let folder;
 beforeEach(() => (folder = mkdtempSync(join(tmpdir(), 'environment-'))));
@@ -55,6 +56,12 @@ test.each([
   ['single quotes', CLEAN.replace(/=(.*)/g, "='$1'")],
   ['trailing comments', CLEAN.replaceAll('\n', '  # why\n')],
   ['other spellings', CLEAN.replace('warn', 'WARNING').replace(',amqps', ', amqps')],
+  ["another program's unset variable", `MAIL_FROM="\${APP_NAME}"\nX=\${Y:+z}\n${CLEAN}`],
+  ["another program's name given twice", `DEBUG=1\n${CLEAN}DEBUG=0\n`],
+  ["another program's open quote", `MOTTO='tis so\n${CLEAN}`],
+  ["another program's Latin-1", Buffer.from(`CITY=Orléans\n${CLEAN}`, 'latin1')],
+  ["another program's syntax", `set -a\n${CLEAN}SENTRY_DSN\n[mail]\n; note\nsource .env.local\n`],
+  ['a default', CLEAN.replace(':pw', ':${PASSWORD:-pw}')],
   ['a filled-in blank', `PORT=\n${CLEAN}`],
   ['a reference', `PASSWORD=pw\n${CLEAN.replace(':pw', ':${PASSWORD}')}`],
 ])('.env with %s', (_, file) => {
@@ -91,6 +98,27 @@ test.each([
   expect(load('', { DATABASE_URL: url }).databaseUrl).toBe(url);
 });
 
+test.each([
+  ['jdbc:postgresql://db/shop?user=u&password=p', 'postgresql://db/shop?user=u&password=p'],
+  [
+    'jdbc:postgresql://db/shop?currentSchema=sales&ssl=false',
+    'postgresql://db/shop?schema=sales&sslmode=disable',
+  ],
+  ['postgresql+psycopg://u:a+b@db/shop', 'postgresql://u:a+b@db/shop'],
+  ['postgresql+asyncpg://u@db/shop?ssl=require', 'postgresql://u@db/shop?sslmode=require'],
+])('DATABASE_URL %s is %s', (url, meant) => {
+  expect(load('', { DATABASE_URL: url }).databaseUrl).toBe(meant);
+});
+
+test("a line's problem stops the command once the settings use its name, unless the process sets it", () => {
+  const timeoutOf = ({ variables }) =>
+    parseSettings('shop: { timeout: ${T:-1s} }', { variables }).shop.timeoutMs;
+  expect(() => timeoutOf(load('T=5m\nT=6m'))).toThrow(
+    /shop\.timeout: .*\.env:2: T: Line 1 gives it another value/,
+  );
+  expect(timeoutOf(load('T=5m\nT=6m', { T: '2s' }))).toBe(2000);
+});
+
 test('AMQP_MANAGEMENT_URL may be copied from the address bar', () => {
   expect(load('AMQP_MANAGEMENT_URL=http://u:p@mq:15672/#/queues').managementUrl).toBe('http://u:p@mq:15672');
 });
@@ -101,12 +129,14 @@ test.each([
   ['API_TOKEN="hunter2\nHOST="::1"', /^\.env:1: API_TOKEN: Its quote is not closed/],
   ['API_TOKEN=“hunter2”', /^\.env:1: API_TOKEN: Starts with a curly quote/],
   ['API_TOKEN=hunter2 two', /^\.env:1: API_TOKEN: Must be ASCII with no spaces/],
-  [Buffer.from('A=hunter2é', 'latin1'), /^\.env:1: A: .*Save the file as UTF-8/],
+  ['set API_TOKEN=hunter2', /^\.env:1: Not a setting/],
+  ['API_TOKEN=hun\nter2', /^\.env:2: Not a setting/],
+  [Buffer.from('API_TOKEN=hunter2é', 'latin1'), /^\.env:1: API_TOKEN: .*Save the file as UTF-8/],
   ['API_TOKEN=hunter2\n\nAPI_TOKEN=other', /^\.env:3: API_TOKEN: Line 1 gives it another value/],
   ['\napi_token=hunter2', /^\.env:2: api_token: Would be ignored. Spell it API_TOKEN/],
-  ['A=hunter2${MISSING}', /^\.env:1: A: \$\{MISSING\} is not set/],
+  ['A=hunter2${MISSING}\nAPI_TOKEN=${A}', /^\.env:2: API_TOKEN: \.env:1: A: \$\{MISSING\} is not set/],
   ['DATABASE_URL=mysql://u:hunter2@db/shop', /Must start with postgresql:\/\//],
-  ['DATABASE_URL=jdbc:postgresql://db/shop?password=hunter2', /Must start with postgresql:\/\//],
+  ['DATABASE_URL=jdbc:oracle:thin:u/hunter2@db', /Must start with postgresql:\/\//],
   ['DATABASE_URL=postgresql://u:12#hunter2@db/shop', /write # as %23/],
   ['DATABASE_URL=postgresql://u:12/hunter2@db/shop', /\/ as %2F/],
   ['DATABASE_URL=postgresql://u:hunter2@db/shop ; main', /Has a space/],

@@ -127,7 +127,8 @@ test.each([
   ['shop: { timeout: 0s }', /^f:1: shop\.timeout: Must be longer than zero/],
   ['shop: { timeout: ${T} }', /^f:1: shop\.timeout: \$\{T\} is not set/],
   ['shop: { timeout: ${constructor} }', /is not set/],
-  ['shop: { timeout: "${T:-5m}" }', /Defaults are not supported/],
+  ['shop: { timeout: "${T:+5m}" }', /Write \$\{T\} or \$\{T:-default\}/],
+  ['shop: { timeout: "${T:?set it}" }', /\$\{T\} is not set/],
   ['shop: off', /^f:1: shop: Can be off only where there are rules/],
   ['sweep: 1', /has no unit/],
   ['timeouts: 3651d', /longest TTL/],
@@ -172,4 +173,20 @@ test.each([
   'timeouts: ${PASSWORD}, 1h',
 ])('the refusal of %j shows no secret', (text) => {
   expect(() => parse(text, { PASSWORD: 'hunter2' })).toThrow(/^f:\d: (?![^]*hunter2)/);
+});
+
+test.each([
+  ['${T:-5m}', {}, 5],
+  ['${T:-5m}', { T: '' }, 5],
+  ['${T:-5m}', { T: '7m' }, 7],
+  ['${T-5m}', {}, 5],
+  ['${T:5m}', {}, 5],
+  ['${T:-00:05:00}', {}, 5],
+  ['${T:-${U:-5m}}', {}, 5],
+  ['${T:-${U:-5m}}', { U: '6m' }, 6],
+  ['${T:-${UNSET}}', { T: '7m' }, 7],
+  ['${T:?set it}', { T: '7m' }, 7],
+  ['${H:-1}h${M:-2}m', {}, 62],
+])('%s with %j is %d minutes', (typed, variables, minutes) => {
+  expect(parse(`shop: { timeout: ${typed} }`, variables).shop.timeoutMs).toBe(minutes * 60_000);
 });
