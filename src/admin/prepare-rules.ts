@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
 import { describeError, isContention, isUnavailable, postgresError } from '../database/errors';
 import { migrate, pendingMigrations } from '../database/migrate';
+import { checkIntent } from './doctor/check-intent';
 import { admit } from './doctor/check-rows';
 import { checkRules } from './doctor/check-rules';
 import type { Log } from '../observe/log';
@@ -39,7 +40,7 @@ export async function prepareRules({
   const { rules, findings } = await checkRules(db, settings, true);
   const fatal = findings.filter(({ level }) => level === 'fatal');
   if (fatal.length > 0) throw new ConfigError(fatal.map(describeFinding).join('\n\n'));
-  for (const { level, subject, message, fix } of findings)
+  for (const { level, subject, message, fix } of [...checkIntent(settings), ...findings])
     if (level === 'warning') log.warn({ subject, fix }, message);
   for (const rule of rules) await admit(db, rule);
   return ruleSetOf(db, settings, rules);

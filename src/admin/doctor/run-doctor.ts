@@ -10,6 +10,7 @@ import { Database } from '../../database/database';
 import type { Finding } from '../../rules/finding';
 import { waitQueuesFor } from '../../presets/wait-queues';
 import { checkBroker } from './check-broker';
+import { checkIntent } from './check-intent';
 import { checkManagement } from './check-management';
 import { checkPostgres } from './check-postgres';
 
@@ -20,6 +21,7 @@ export async function runDoctor(environment: Environment, settings: Settings): P
       requireTokenBeyondLoopback(environment);
       return [];
     },
+    () => checkIntent(settings),
     () => {
       const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
       return checkPostgres(db, settings).finally(() => db.close());

@@ -1,0 +1,35 @@
+import { quote } from '../../config/error';
+import type { Settings } from '../../config/settings';
+import { suggest } from '../../config/suggest';
+import { ruleDefinitions } from '../../presets/load-rules';
+import type { Finding } from '../../rules/finding';
+
+/** What the bundled shop raises by request, and not by a rule. */
+const SHOP_EVENTS = ['order.paid', 'order.cancelled', 'order.refund_requested'];
+
+/** Settings that are valid, but unlikely to be what their author meant. */
+export function checkIntent(settings: Settings): Finding[] {
+  return [...checkEvents(settings)];
+}
+
+function checkEvents(settings: Settings): Finding[] {
+  const raised = [
+    ...ruleDefinitions(settings).flatMap(({ event }) => event ?? []),
+    ...(settings.shop ? SHOP_EVENTS : []),
+  ];
+  return settings.webhooks.flatMap(({ events = [] }, index) =>
+    events
+      .filter((event) => !raised.includes(event))
+      .map((event): Finding => {
+        const meant = suggest(event, raised);
+        return {
+          level: 'warning',
+          subject: `webhooks[${index}].events`,
+          message:
+            `No rule raises ${quote(event)}, so it is sent only if a stored timer names it.` +
+            (meant ? ` Did you mean ${quote(meant)}?` : ''),
+          fix: `Unless it is a timer's, correct the name, or give a rule that "event".`,
+        };
+      }),
+  );
+}
