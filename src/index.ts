@@ -5,7 +5,7 @@ import { logTo } from './observe/app-log';
 import { createLog } from './observe/log';
 import { serviceOf } from './service';
 
-export { PublishError, type PublishErrorCode, type ScheduleOptions } from './broker/client';
+export { PublishError, type OrderId, type PublishErrorCode, type ScheduleOptions } from './broker/client';
 export { ConfigError } from './config/error';
 export type { Handler, HandlerCall, RuleSettings, Settings } from './config/settings-input';
 
@@ -69,5 +69,6 @@ export function createService(options: ServiceOptions = {}): Service {
       await stopped;
     },
     schedule: async (...args) => publish().schedule(...args),
+    scheduleMany: async (...args) => publish().scheduleMany(...args),
   };
 }

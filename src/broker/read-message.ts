@@ -1,9 +1,9 @@
 import { parse } from 'lossless-json';
 import { getBOMEncoding } from 'whatwg-encoding';
-import { nameBinaryFormat, nameTextFormat } from './foreign-formats';
-import { JsonNumber, readId, SEND_JSON, type Unreadable } from './read-id';
+import { nameBinaryFormat, nameTextFormat } from './message/foreign-formats';
+import { JsonNumber, readId, SEND_JSON, type Unreadable } from './message/read-id';
 
-export { MAX_ID_LENGTH } from './read-id';
+export { MAX_ID_LENGTH } from './message/read-id';
 
 export type ReadMessage = { id: string; rule?: string } | Unreadable;
 
@@ -120,7 +120,7 @@ function readFields(message: object): ReadMessage {
 
   const [rule, otherRule] = new Set(valuesOf(/^rule$/i).filter((value) => value !== null && value !== ''));
   if (rule === undefined) return first;
-  if (typeof rule !== 'string' || !/^[\w.-]{1,100}$/.test(rule) || otherRule !== undefined) {
+  if (typeof rule !== 'string' || !/^[\p{L}\p{N}\p{M}_.-]{1,100}$/u.test(rule) || otherRule !== undefined) {
     return {
       unreadable: 'The "rule" is not the name of one rule. Send a name from the settings file, or none.',
     };

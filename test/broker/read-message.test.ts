@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { MAX_ID_LENGTH, readMessage } from '../../src/broker/read-message';
+import { MAX_ID_LENGTH } from '../../src/broker/message/read-id';
+import { readMessage } from '../../src/broker/message/read-message';
 
 const read = (body) => readMessage(Buffer.from(body));
 const utf16 = (text) => Buffer.from(text, 'utf16le');
@@ -68,7 +69,7 @@ test.each([
   ['nothing', '', /empty/],
   ['an empty id', '{"orderId":" "}', /id is empty/],
   ['null', 'null', /not an id/],
-  ['no id', '{"data":{"orderId":1}}', /no "orderId" at its top level/],
+  ['no id', '{"detail":{"orderId":1}}', /no "orderId".*"messageId"/],
   ["a null orderId beside the event's id", '{"orderId":null,"id":7}', /or it is null/],
   ['an inherited id', '{"__proto__":{"orderId":1}}', /no "orderId"/],
   ['an object as the id', '{"orderId":{"isLosslessNumber":true,"value":"1","text":"1"}}', /neither a string/],

@@ -30,6 +30,50 @@ describe('with the service running', () => {
     expect(properties.deliveryMode).toBe(2);
   });
 
+  const takeAll = async (queue: string) => {
+    const bodies = [];
+    for (let message; (message = await env.channel.get(queue, { noAck: true }));)
+      bodies.push(message.content);
+    return bodies;
+  };
+
+  test('many orders go in messages of 1,000, whatever maxPending is, and close waits for them', async () => {
+    const publisher = open({ url: env.amqpUrl, maxPending: 1, confirmTimeoutMs: 60_000 });
+    const ids = Array.from({ length: 2001 }, (_, index) => 9007199254740993n + BigInt(index));
+
+    await publisher.scheduleMany([], { timeout: '1h' });
+    await expect(publisher.scheduleMany([...ids, null], { timeout: '1h' })).rejects.toThrow(
+      /^orderIds\.2001: /,
+    );
+    await expect(publisher.scheduleMany('123')).rejects.toThrow(/^orderIds: give an array/);
+    await Promise.all([publisher.scheduleMany(ids, { timeout: '1h', rule: '关单' }), publisher.close()]);
+
+    const messages = (await takeAll('order-timeout.wait.1h')).map((body) => JSON.parse(body));
+    expect(messages.map(({ orderIds, rule }) => [orderIds.length, rule])).toEqual([
+      [1000, '关单'],
+      [1000, '关单'],
+      [1, '关单'],
+    ]);
+    expect(messages.flatMap(({ orderIds }) => orderIds)).toEqual(ids.map(String));
+  });
+
+  test('a key of several columns is an array of strings, and long ones keep a message under 1 MiB', async () => {
+    const publisher = open({ url: env.amqpUrl, confirmTimeoutMs: 60_000 });
+    const keys = Array.from({ length: 1000 }, (_, index) => [
+      '商'.repeat(255),
+      '品'.repeat(255),
+      String(index),
+    ]);
+
+    await publisher.schedule(['acme', 7], { timeout: '7d' });
+    await publisher.scheduleMany(keys, { timeout: '7d' });
+
+    const [one, ...lists] = await takeAll('order-timeout.wait.7d');
+    expect(String(one)).toBe('{"orderId":["acme","7"]}');
+    expect(lists.map((body) => body.length <= 1024 * 1024)).toEqual([true, true]);
+    expect(lists.flatMap((body) => JSON.parse(body).orderIds)).toEqual(keys);
+  });
+
   test('without a timeout the row decides', async () => {
     const id = await shop.place(await shop.stock(1));
     await shop.backDate([id], '-1500 milliseconds');

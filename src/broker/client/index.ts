@@ -1,7 +1,7 @@
 import { Link } from '../link';
 import { Publisher } from '../publisher';
-import { firstHop } from '../wake-up';
-import { readPublisherOptions, readSchedule } from './arguments';
+import { contentOf, firstHop, listContentsOf, type Content } from '../wake-up';
+import { readOrderId, readOrderIds, readPublisherOptions, readScheduleOptions } from './arguments';
 
 export { PublishError, type PublishErrorCode } from '../publish-error';
 
@@ -21,12 +21,20 @@ export interface ScheduleOptions {
   rule?: string;
 }
 
+/** A row's id or, for a key of several columns, their values in the key's order. */
+export type OrderId = string | bigint | number | readonly (string | bigint | number)[];
+
 export interface OrderPublisher {
   /**
    * Call it after the order's commit. Resolves on the broker's confirm. Rejects with a `PublishError`, which
    * need not fail the order because the sweep closes it anyway, or with a `TypeError` for a bad argument.
    */
-  schedule(orderId: string | bigint | number, options?: ScheduleOptions): Promise<void>;
+  schedule(orderId: OrderId, options?: ScheduleOptions): Promise<void>;
+  /**
+   * As `schedule`, for any number of orders, sent in messages of 1,000. If one id is bad, none is sent. After a
+   * `PublishError` some may have been; sending them all again does no harm.
+   */
+  scheduleMany(orderIds: readonly OrderId[] | ReadonlySet<OrderId>, options?: ScheduleOptions): Promise<void>;
   /** Waits for the calls under way, then disconnects. */
   close(): Promise<void>;
 }
@@ -36,12 +44,29 @@ export function createPublisher(options: PublisherOptions): OrderPublisher {
   const { url, confirmTimeoutMs, maxPending } = readPublisherOptions(options);
   const link = new Link(url, { name: 'order-timeout client', heartbeatSeconds: 5 });
   const publisher = new Publisher(link, { maxPending, insist: true });
+  const listsUnderWay = new Set<Promise<void>>();
+
+  // One message at a time, so that a long list neither fills the buffer nor shares one time-out.
+  async function sendInTurn(contents: Iterable<Content>, timeoutMs: number | undefined): Promise<void> {
+    for (const content of contents)
+      await publisher.publish(() => firstHop(content, timeoutMs), confirmTimeoutMs);
+  }
+
   return {
     async schedule(orderId, scheduleOptions = {}) {
-      const { id, rule, timeout } = readSchedule(orderId, scheduleOptions);
-      await publisher.publish(() => firstHop({ id, rule }, timeout), confirmTimeoutMs);
+      const id = readOrderId(orderId);
+      const { rule, timeout } = readScheduleOptions(scheduleOptions);
+      await publisher.publish(() => firstHop(contentOf({ id, rule }), timeout), confirmTimeoutMs);
+    },
+    async scheduleMany(orderIds, scheduleOptions = {}) {
+      const ids = readOrderIds(orderIds);
+      const { rule, timeout } = readScheduleOptions(scheduleOptions);
+      const sent = sendInTurn(listContentsOf(ids, rule), timeout);
+      listsUnderWay.add(sent);
+      await sent.finally(() => listsUnderWay.delete(sent));
     },
     async close() {
+      if (listsUnderWay.size > 0) await Promise.allSettled(listsUnderWay);
       await publisher.close();
       await link.close();
     },

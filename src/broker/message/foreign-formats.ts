@@ -24,3 +24,21 @@ export function nameBinaryFormat(body: Buffer): string | undefined {
 export function nameTextFormat(text: string): string | undefined {
   return TEXT.find(([pattern]) => pattern.test(text))?.[1];
 }
+
+const JAVA_NUMBER = '000576616c7565787200106a6176612e6c616e672e4e756d62657286ac951d0b94e08b0200007870';
+/** All that precedes the value in a serialized `java.lang.Long` and `java.lang.Integer`. */
+const JAVA_LONG = Buffer.from(
+  `aced00057372000e6a6176612e6c616e672e4c6f6e673b8be490cc8f23df0200014a${JAVA_NUMBER}`,
+  'hex',
+);
+const JAVA_INTEGER = Buffer.from(
+  `aced0005737200116a6176612e6c616e672e496e746567657212e2a0a4f781873802000149${JAVA_NUMBER}`,
+  'hex',
+);
+
+/** What Spring AMQP's default converter makes of a numeric id. It is matched byte for byte, never deserialized. */
+export function readJavaNumber(body: Buffer): string | undefined {
+  if (body.subarray(0, -8).equals(JAVA_LONG)) return String(body.readBigInt64BE(JAVA_LONG.length));
+  if (body.subarray(0, -4).equals(JAVA_INTEGER)) return String(body.readInt32BE(JAVA_INTEGER.length));
+  return undefined;
+}
