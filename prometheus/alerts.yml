@@ -61,6 +61,12 @@ groups:
         annotations:
           summary: '{{ $labels.rule }} has {{ $labels.state }} rows. Run "order-timeout status".'
 
+      - alert: OrderTimeoutLatePayment
+        expr: max by (rule) (order_timeout_late_payments) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Orders that {{ $labels.rule }} had closed were paid afterwards. Run "order-timeout status".'
+
       - alert: OrderTimeoutParked
         expr: max(order_timeout_parked_messages) > 0
         for: 5m

@@ -73,7 +73,7 @@ function printStep({ rule, source, firedAt, latenessMs, released, unmatched, eve
     return ['webhook', `${name} ${state}${reason === null ? '' : `: ${reason}`}`];
   });
   printBlock(`${firedAt}  ${rule}`, [
-    ['source', source],
+    source === 'scan' ? ['noticed', 'It was paid after it had been closed.'] : ['source', source],
     ['late by', latenessMs === null ? null : roughly(latenessMs)],
     ...lines('released', released),
     ...lines('unmatched', unmatched),

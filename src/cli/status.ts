@@ -60,7 +60,7 @@ function printRules({ rules }: Status): void {
 }
 
 function printLastHour({ totals, minutes, estimated }: LastHour): void {
-  const firings = totals.filter(({ source }) => source !== 'request');
+  const firings = totals.filter(({ source }) => FIRING_SOURCES.some((each) => each === source));
   const count = (rule: string, source: string): number =>
     firings.reduce(
       (sum, total) => sum + (total.rule === rule && total.source === source ? total.count : 0),

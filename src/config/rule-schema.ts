@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { callKeys, withCall } from './call-schema';
 import { duration, eventType, readWith, time } from './fields';
+import { latePayment } from './late-payment-schema';
 import type { DueSettings, ReleaseSettings, RuleSettings } from './settings';
 import { endpoint, explainIssue, listOf, oneOf, section, text } from './settings-fields';
 import { readClause, readSql, readStatement } from './sql-text';
@@ -137,10 +138,12 @@ export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
     confirm: section(endpoint).optional(),
     done: when.optional(),
     ...callKeys,
+    latePayment: latePayment.optional(),
   },
   {
     due: ['column', 'sql', 'after', 'before', 'zone', 'unit'],
     release: ['from', 'order', 'quantity', 'to', 'match', 'stockWhere', 'subtract', 'belowZero', 'add'],
+    latePayment: ['within'],
     call: ['url', 'method', 'headers', 'json', 'form', 'secret'],
   },
 )

@@ -56,7 +56,14 @@ export interface RuleSettings {
   /** SQL over the row, by name. */
   data?: Record<string, string>;
   since?: Date;
+  latePayment?: LatePaymentSettings;
   confirm?: Endpoint;
+}
+
+export interface LatePaymentSettings {
+  when: string;
+  event: string;
+  withinMs: number;
 }
 
 export interface DueSettings {

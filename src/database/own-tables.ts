@@ -12,6 +12,8 @@ export interface OwnTables {
   pause: string;
   parkedMessages: string;
   timers: string;
+  latePayments: string;
+  latePaymentScans: string;
   replicas: string;
   orders: string;
   orderItems: string;
@@ -32,6 +34,8 @@ export function ownTables(namespace?: string): OwnTables {
     ruleStates: `${schema}.rule_states`,
     pause: `${schema}.pause`,
     parkedMessages: `${schema}.parked_messages`,
+    latePayments: `${schema}.late_payments`,
+    latePaymentScans: `${schema}.late_payment_scans`,
     timers: `${schema}.timers`,
     replicas: `${schema}.replicas`,
     orders: `${schema}.orders`,

@@ -16,7 +16,8 @@ export interface HistoryEntry {
 /** What the entries of one batch share. */
 export interface Heading {
   rule: string;
-  source: Source;
+  /** `scan` is the search for late payments. */
+  source: Source | 'scan';
   /** For the entries that name none. */
   event?: string;
   releases?: Release[];

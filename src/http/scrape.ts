@@ -50,7 +50,10 @@ function setConnections({ connectionUp, consuming }: Gauges, postgres: boolean, 
   consuming.set(Number(workers?.closer.state === 'consuming' && workers.links.consuming.connected));
 }
 
-function setOutstanding(gauges: Gauges, { rules, events, webhooks, parkedInPostgres }: Outstanding): void {
+function setOutstanding(
+  gauges: Gauges,
+  { rules, latePayments, events, webhooks, parkedInPostgres }: Outstanding,
+): void {
   for (const status of rules) {
     const { rule, overdue, oldestOverdue } = status;
     gauges.ruleUp.set({ rule }, Number(status.error === null));
@@ -59,6 +62,7 @@ function setOutstanding(gauges: Gauges, { rules, events, webhooks, parkedInPostg
     gauges.overdue.set({ rule }, overdue);
     gauges.oldestOverdue.set({ rule }, (oldestOverdue?.overdueMs ?? 0) / 1000);
   }
+  for (const { rule, count } of latePayments) gauges.latePayments.set({ rule }, count);
   gauges.parked.set({ store: 'postgres' }, parkedInPostgres);
   const setUndelivered = (
     destination: string,

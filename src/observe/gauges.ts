@@ -16,6 +16,11 @@ export function createGauges() {
     oldestOverdue: gauge('oldest_overdue_seconds', 'How late the most overdue row is; 0 with none.', 'rule'),
     overdue: gauge('overdue_rows', 'Rows that are due and have not fired.', 'rule'),
     held: gauge('held_rows', 'Due rows that are failed, blocked or skipped.', 'rule', 'state'),
+    latePayments: gauge(
+      'late_payments',
+      'Rows found paid after their close in the last day, and still paid.',
+      'rule',
+    ),
     queued: gauge('queue_messages', 'Messages that are ready in a queue.', 'queue'),
     parked: gauge('parked_messages', 'Parked messages, in the queue or in Postgres.', 'store'),
     undelivered: gauge(

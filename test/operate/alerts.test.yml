@@ -17,6 +17,7 @@ tests:
       - { series: 'order_timeout_lateness_seconds_bucket{rule="r",le="0.1"}', values: 0+101x40 }
       - { series: 'order_timeout_lateness_seconds_bucket{rule="r",le="+Inf"}', values: 0+101x40 }
       - { series: 'order_timeout_held_rows{rule="r",state="skipped"}', values: 7+0x40 }
+      - { series: 'order_timeout_late_payments{rule="r"}', values: 0x40 }
       - { series: 'order_timeout_parked_messages{store="queue"}', values: 0x40 }
       - {
           series: 'order_timeout_undelivered_events{destination="rabbitmq",state="unrouted"}',
@@ -86,6 +87,7 @@ tests:
       - { series: 'order_timeout_lateness_seconds_bucket{rule="r",le="30"}', values: 0+100x20 }
       - { series: 'order_timeout_lateness_seconds_bucket{rule="r",le="+Inf"}', values: 0+100x20 }
       - { series: 'order_timeout_held_rows{rule="r",state="failed"}', values: 1x20 }
+      - { series: 'order_timeout_late_payments{rule="r"}', values: 1x20 }
       - { series: 'order_timeout_parked_messages{store="postgres"}', values: 1x20 }
       - { series: 'order_timeout_oldest_pending_event_seconds{destination="rabbitmq"}', values: 0+60x20 }
       - { series: 'order_timeout_undelivered_events{destination="webhook:erp",state="failed"}', values: 1x20 }
@@ -99,6 +101,7 @@ tests:
           - { labels: '{alertname="OrderTimeoutNotConsuming"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutLate"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutRowsHeld"}', value: 1 }
+          - { labels: '{alertname="OrderTimeoutLatePayment"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutParked"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutEventsDelayed"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutWebhookFailed"}', value: 1 }

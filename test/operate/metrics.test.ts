@@ -40,8 +40,9 @@ test('the alert rules use only metrics that exist, and the manual lists every me
   const alerts = readFileSync(inCheckout('prometheus/alerts.yml'), 'utf8');
   const manual = readFileSync(inCheckout('docs/operating.md'), 'utf8');
 
+  // A metric that no rule here uses has only its heading.
   for (const name of alerts.match(/order_timeout_\w+/g))
-    expect(text).toMatch(new RegExp(`^${name}[{ ]`, 'm'));
+    expect(text).toMatch(new RegExp(`^(# TYPE )?${name}[{ ]`, 'm'));
   for (const name of text.match(/(?<=# TYPE order_timeout_)\w+/g)) expect(manual).toContain(`\`${name}\``);
 });
 

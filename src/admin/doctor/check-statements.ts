@@ -51,6 +51,7 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
 
 function statementsOf(rule: Rule): Statement[] {
   const { table, set, releases, followUps } = rule;
+  const { latePayment } = rule.definition;
   const onTable = { values: [NO_IDS], grant: `SELECT, UPDATE ON ${table.sql}` };
   return [
     {
@@ -59,6 +60,15 @@ function statementsOf(rule: Rule): Statement[] {
       ...onTable,
     },
     { key: 'when', text: `SELECT FROM ${table.sql} WHERE ${rule.when}`, values: [] },
+    ...(latePayment
+      ? [
+          {
+            key: 'latePayment.when',
+            text: `SELECT FROM ${table.sql} WHERE (${latePayment.when})`,
+            values: [],
+          },
+        ]
+      : []),
     ...(set ? [{ key: 'set', text: `UPDATE ${table.sql} SET ${set} WHERE ${named(rule)}`, ...onTable }] : []),
     ...releases.flatMap((release, index) => {
       const onStock = {

@@ -1,4 +1,5 @@
 import type { Database } from '../../database/database';
+import { ruleBehind } from '../../events/late-payments/check-page';
 import type { Rule } from '../../rules/rule';
 import type { Explanation } from './explanation-schema';
 import { ruleFailure, type Installation } from './installation';
@@ -25,7 +26,8 @@ export async function explain(
     if (normalized !== undefined) looks.push(await look(db, rule, normalized));
   }
   // "007" is the row 7 in a table of integers, which has nothing to do with "7" in a table of text.
-  const spelling = (rule: string): string => looks.find((look) => look.rule.name === rule)?.rowId ?? id;
+  const spelling = (rule: string): string =>
+    looks.find((look) => look.rule.name === ruleBehind(rule))?.rowId ?? id;
   const entries = await readHistory(db, [id, ...looks.map(({ rowId }) => rowId)]);
   const history = entries.filter(({ rowId, step }) => rowId === spelling(step.rule)).map(({ step }) => step);
   const standings = looks.flatMap(({ rule, facts, failure }) => {

@@ -1,5 +1,12 @@
 import { CLOSE_QUEUE } from '../../broker/names';
-import type { LastHour, RuleStatus, Status, StatusProblem, WebhookStatus } from './status-schema';
+import type {
+  LastHour,
+  LatePaymentStatus,
+  RuleStatus,
+  Status,
+  StatusProblem,
+  WebhookStatus,
+} from './status-schema';
 
 /** Two rounds of the default sweep: by then even a lost wake-up has been made up for. */
 export const LATE_MS = 10_000;
@@ -13,6 +20,9 @@ const MESSAGES: Record<StatusProblem['code'], string> = {
   rows_failed:
     'Rows have failed, and are retried with back-off. Mend the cause, then "order-timeout retry rows".',
   rows_blocked: 'Rows wait for a lock, or for the confirm endpoint. They are retried by themselves.',
+  late_payment: 'Orders were paid after they had been closed. Refund each, or reserve its stock again.',
+  late_payment_unchecked:
+    'Some closed rows cannot be checked for a late payment. Mend "latePayment.when", or the row.',
   broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
   queue_missing: 'The queue is missing. A running service with these settings declares it again.',
   no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
@@ -38,6 +48,7 @@ export function findProblems(facts: Facts): StatusProblem[] {
   return [
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
+    ...facts.latePayments.flatMap(ofLatePayments),
     ...ofBroker(facts),
     sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
@@ -64,6 +75,14 @@ function ofRule({
     (oldestOverdue?.overdueMs ?? 0) > LATE_MS && problem('overdue', rule),
     failed > 0 && problem('rows_failed', rule, reason('failed')),
     blocked > 0 && problem('rows_blocked', rule, reason('blocked')),
+  ];
+}
+
+function ofLatePayments({ rule, count, ids, error }: LatePaymentStatus): (StatusProblem | false)[] {
+  const more = count > ids.length ? `, … (${count})` : '';
+  return [
+    count > 0 && problem('late_payment', rule, ids.join(', ') + more),
+    error !== null && problem('late_payment_unchecked', rule, error),
   ];
 }
 

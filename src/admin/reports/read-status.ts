@@ -4,6 +4,7 @@ import { epochMs } from '../../database/sql-text';
 import { findProblems, isOnTime } from './find-problems';
 import type { Installation } from './installation';
 import { readLastHour } from './read-last-hour';
+import { readLatePayments } from './read-late-payments';
 import type { ReadQueues } from './read-queues';
 import { readRules } from './read-rules';
 import { readOutbox, readWebhooks } from './read-undelivered';
@@ -11,7 +12,10 @@ import { COUNT_LIMIT, type Status } from './status-schema';
 import { timestampOf } from './timestamp';
 
 /** The work that is outstanding in Postgres. */
-export type Outstanding = Pick<Status, 'rules' | 'events' | 'webhooks' | 'serverTime' | 'pausedSince'> & {
+export type Outstanding = Pick<
+  Status,
+  'rules' | 'latePayments' | 'events' | 'webhooks' | 'serverTime' | 'pausedSince'
+> & {
   parkedInPostgres: number;
 };
 
@@ -32,6 +36,7 @@ export async function readOutstanding(installation: Installation): Promise<Outst
   return {
     ...(await readClock(db)),
     rules: await readRules(installation),
+    latePayments: await readLatePayments(installation),
     events: await readOutbox(db),
     webhooks: await readWebhooks(db, settings.webhooks),
     parkedInPostgres: await countOverflow(db),

@@ -13,6 +13,8 @@ export const PROBLEM_CODES = [
   'rule_unreadable',
   'rows_failed',
   'rows_blocked',
+  'late_payment',
+  'late_payment_unchecked',
   'broker_unreachable',
   'queue_missing',
   'no_consumer',
@@ -51,6 +53,13 @@ const rule = z.object({
       }),
     )
     .meta({ description: 'A few rows in each state.' }),
+});
+
+const latePayments = z.object({
+  rule: z.string(),
+  count: bounded,
+  ids: z.array(z.string()).meta({ description: 'The latest few.' }),
+  error: z.string().nullable().meta({ description: 'Why some closed rows could not be checked.' }),
 });
 
 const queue = z.object({
@@ -99,6 +108,11 @@ export const statusSchema = z.object({
   countLimit: z.int().meta({ description: 'A count of rows or events that equals this may be higher.' }),
   pausedSince: timestamp.nullable(),
   rules: z.array(rule),
+  latePayments: z
+    .array(latePayments)
+    .meta({
+      description: 'For each rule with latePayment, the rows noticed in the last day that are still paid.',
+    }),
   broker,
   parked: z.object({ inQueue: z.int().nullable(), inPostgres: bounded }),
   events: z.object({ ...undelivered, unrouted: bounded }),
@@ -120,6 +134,7 @@ export type Status = z.output<typeof statusSchema>;
 export type ReplicaStatus = z.output<typeof replicaStatusSchema>;
 export type StatusProblem = z.output<typeof problem>;
 export type RuleStatus = z.output<typeof rule>;
+export type LatePaymentStatus = z.output<typeof latePayments>;
 export type BrokerStatus = z.output<typeof broker>;
 export type WebhookStatus = z.output<typeof webhook>;
 export type LastHour = z.output<typeof lastHour>;

@@ -70,6 +70,7 @@ export const english = {
   whenHolds: (holds: boolean): string => (holds ? '"when" holds: ' : '"when" does not hold: '),
   nextTry: (at: string) => `Next try: ${at}`,
   firedBy: (source: string, late: string) => `Source: ${source}, ${late} after the deadline`,
+  paidLate: 'Paid after it was closed',
   released: 'Released',
   unmatched: 'No stock row for',
   relay: {

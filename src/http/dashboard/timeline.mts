@@ -70,6 +70,7 @@ function pastStep({ rule, source, firedAt, latenessMs, released, unmatched, even
     {},
     html('h3', {}, code(rule), note(formatTime(firedAt))),
     latenessMs !== null && line(t.firedBy(sourceName, formatSpan(latenessMs))),
+    source === 'scan' && html('p', { class: 'bad' }, t.paidLate),
     ...lines(t.released, released),
     ...lines(t.unmatched, unmatched),
     event && line(code(event.type), ` ${t.relay[event.relay]}`),

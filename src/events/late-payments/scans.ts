@@ -1,0 +1,78 @@
+import type { Sql } from '../../database/database';
+import { intervalMs } from '../../database/sql-text';
+
+// A scan's position is stored, so that replicas share one scan and a restart does not begin it again.
+
+export interface ScanKey {
+  rule: string;
+  /** `recent` covers the closes of the last hour, and `all` every close that is watched. */
+  span: 'recent' | 'all';
+}
+
+export interface Progress {
+  /** The last history id that was checked. `null` ends the round. */
+  afterId: bigint | null;
+  /** From the start of a round to the start of the next. */
+  everyMs: number;
+  error?: string;
+}
+
+/** Creates the scan, and makes it due. */
+export async function scheduleScan(sql: Sql, { rule, span }: ScanKey): Promise<void> {
+  await sql.run(
+    `INSERT INTO ${sql.own.latePaymentScans} (rule, span) VALUES ($1, $2)
+     ON CONFLICT (rule, span) DO UPDATE SET next_at = now()`,
+    rule,
+    span,
+  );
+}
+
+/** Takes the scan for one page, if it is due. The claim only saves work: two replicas on one page do no harm. */
+export async function claimScan(
+  sql: Sql,
+  { rule, span }: ScanKey,
+  claimMs: number,
+): Promise<Pick<Progress, 'afterId'> | undefined> {
+  const [scan] = await sql.rows<Pick<Progress, 'afterId'>>(
+    `UPDATE ${sql.own.latePaymentScans}
+     SET next_at = now() + ${intervalMs(claimMs)}, started_at = CASE WHEN after_id IS NULL THEN now() ELSE started_at END
+     WHERE rule = $1 AND span = $2 AND next_at <= now() RETURNING after_id AS "afterId"`,
+    rule,
+    span,
+  );
+  return scan;
+}
+
+/** An error stays until a whole round has gone by without one. */
+export async function saveScan(sql: Sql, { rule, span }: ScanKey, progress: Progress): Promise<void> {
+  await sql.run(
+    `UPDATE ${sql.own.latePaymentScans}
+     SET after_id = $3::bigint,
+         next_at = CASE WHEN $3::bigint IS NULL THEN started_at + ${intervalMs(progress.everyMs)} ELSE now() END,
+         error = coalesce($4::text, CASE WHEN $3::bigint IS NOT NULL OR error_at >= started_at THEN error END),
+         error_at = CASE WHEN $4::text IS NULL THEN error_at ELSE now() END
+     WHERE rule = $1 AND span = $2`,
+    rule,
+    span,
+    progress.afterId,
+    progress.error ?? null,
+  );
+}
+
+/** For a page that could not be checked at all. It is tried again when its claim ends. */
+export async function saveScanError(sql: Sql, { rule, span }: ScanKey, error: string): Promise<void> {
+  await sql.run(
+    `UPDATE ${sql.own.latePaymentScans} SET error = $3, error_at = NULL WHERE rule = $1 AND span = $2`,
+    rule,
+    span,
+    error,
+  );
+}
+
+export async function readScanError(sql: Sql, rule: string): Promise<string | null> {
+  const [scan] = await sql.rows<{ error: string | null }>(
+    `SELECT max(error) AS error FROM ${sql.own.latePaymentScans} WHERE rule = $1`,
+    rule,
+  );
+  return scan?.error ?? null;
+}
