@@ -9,6 +9,7 @@ const HEADINGS: Record<string, string> = {
   elapsedMs: 'Last commit, ms',
   perSecond: 'Orders a second',
   bulkPerSecond: 'In bulk calls',
+  allowedPerSecond: 'Allowed',
   postgresCpuMs: 'Postgres CPU, ms',
   brokerCpuMs: 'Broker CPU, ms',
   closerCpuMs: 'Node CPU, ms',

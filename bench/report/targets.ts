@@ -2,6 +2,7 @@ import { CONTENDERS } from '../contenders';
 import { orderTimeout } from '../contenders/order-timeout';
 import { ttlQueue } from '../contenders/recipes';
 import { IDLE_BROKER } from '../workloads/burst';
+import { CALL_CONCURRENCIES, callLabel } from '../workloads/call';
 import { ODD_DEADLINES, ONE_HOP } from '../workloads/steady';
 import { table } from './markdown';
 import type { Results } from './results';
@@ -67,6 +68,12 @@ function targets(results: Results): Target[] {
       1,
     ],
     [`The same against the fastest bulk call (${bulkPeer})`, overBulk, '≥', 1],
+    ...CALL_CONCURRENCIES.map(callLabel).map((label): Target => [
+      `Calls: speed ÷ what ${label} allows`,
+      results.median('call', label, 'perSecond') / results.median('call', label, 'allowedPerSecond'),
+      '≥',
+      0.9,
+    ]),
     ['Many waiting: peak memory ÷ that with few', ratio('waiting', 'memoryMb', 'many', 'few'), '≤', 1.2],
     ['Many waiting: peak memory, MB', results.median('waiting', 'many', 'memoryMb'), '≤', 250],
     ['Many waiting: p99 lateness ÷ that with few', ratio('waiting', 'p99Ms', 'many', 'few'), '≤', 1.5],

@@ -1,4 +1,5 @@
 import { burst, burstVariants, largeBurst } from './burst';
+import { call } from './call';
 import { checkouts } from './checkouts';
 import { crash } from './crash';
 import { idle } from './idle';
@@ -14,6 +15,7 @@ export const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   checkouts,
   scheduling,
   crash,
+  call,
   idle,
   waiting,
   variants: burstVariants,

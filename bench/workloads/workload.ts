@@ -18,6 +18,8 @@ export const FULL_SIZES = {
   idleMs: 20_000,
   crashOrders: 3000,
   crashPatienceMs: 6000,
+  /** Orders for each call that may run at once. */
+  callRounds: 75,
 };
 
 export type Sizes = typeof FULL_SIZES;
@@ -37,6 +39,7 @@ export const TINY_SIZES: Sizes = {
   idleMs: 6000,
   crashOrders: 100,
   crashPatienceMs: 2000,
+  callRounds: 10,
 };
 
 export interface Bench {

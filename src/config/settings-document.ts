@@ -9,6 +9,7 @@ import {
   parseDocument,
   type Scalar,
 } from 'yaml';
+import { jsonLiteralAt, restorePlaceholders, variableAt } from './call-values';
 import { ConfigError, quote } from './error';
 import { findDamage, tidyText } from './text-file';
 import { expandVariables, REFERENCE, type Variables } from './variables';
@@ -34,7 +35,8 @@ const isPlainKey = (key: PropertyKey) => /^[\p{L}\p{N}\p{M}_-]+$/u.test(String(k
 
 const startsWith = (path: Path, start: Path) => start.every((key, index) => key === path[index]);
 
-const isSql = ([top, , key]: Path) => top === 'rules' && ['when', 'set', 'then'].includes(String(key));
+const isSql = ([top, , key]: Path) =>
+  top === 'rules' && ['when', 'set', 'then', 'done', 'data'].includes(String(key));
 
 /** A settings file as YAML: its values, and where each one stands. */
 export class SettingsDocument {
@@ -53,6 +55,7 @@ export class SettingsDocument {
     // Under the failsafe schema every value stays text, so +08:00, 007 and "no" arrive as typed.
     const options = { schema: 'failsafe', merge: true, uniqueKeys: false, prettyErrors: false };
     this.document = parseDocument(this.text, { ...options, lineCounter: this.lines });
+    restorePlaceholders(this.document);
     this.collectPlaces(this.document.contents, []);
   }
 
@@ -62,7 +65,7 @@ export class SettingsDocument {
     const problems = this.places.flatMap((place) => {
       try {
         this.checkPlace(place);
-        if (isScalar(place.node)) this.expand(place.node, variables);
+        if (isScalar(place.node)) this.expand(place.node, place.path, variables);
         return [];
       } catch (error) {
         if (!(error instanceof ConfigError)) throw error;
@@ -134,14 +137,14 @@ export class SettingsDocument {
     if (problem) throw new ConfigError(problem);
   }
 
-  private expand(node: Scalar, variables: Variables): void {
+  private expand(node: Scalar, path: Path, variables: Variables): void {
     const typed = showBraces(String(node.value));
     if (node.type === 'PLAIN' && /^(|~|null)$/i.test(typed)) {
       node.value = null;
       return;
     }
-    const value = expandVariables(typed, (name) => variables[name]).trim();
+    const value = expandVariables(typed, (name) => variableAt(path, variables[name])).trim();
     if (value !== typed.trim()) this.expanded.set(node, quote(typed));
-    node.value = value;
+    node.value = (node.type === 'PLAIN' ? jsonLiteralAt(path, typed) : undefined) ?? value;
   }
 }

@@ -49,6 +49,8 @@ export function explainYamlError(error: YAMLError, line: string, isSql: boolean)
     const remedy = isSql ? USE_A_BLOCK : `Put the whole value in single quotes, as in '"sales"."Order"'.`;
     return `Starts with a quote, so YAML ends it at the next one. ${remedy}`;
   }
+  if (!isSql && /\{[\w-]+\}/.test(value))
+    return 'YAML takes the braces of a {name} for its own. Put the whole value in quotes.';
   if (isSql && value.includes(': ')) return `YAML takes ": " for the end of a key. ${USE_A_BLOCK}`;
   if (error.code === 'TAG_RESOLVE_FAILED') return 'YAML takes the "!" for a tag. Put the value in quotes.';
   const remedy = isSql

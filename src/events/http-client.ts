@@ -3,6 +3,8 @@ import { signer } from '../config/secret';
 const MAX_ANSWER_BYTES = 64 * 1024;
 /** So that a mistaken `Retry-After` cannot silence an endpoint for good. */
 const MAX_RETRY_AFTER_MS = 24 * 3600 * 1000;
+/** How long past its time-out a request is taken to be still at work. */
+export const LATE_FINISH_MS = 5000;
 
 export interface OutboundRequest {
   url: string;
@@ -26,13 +28,14 @@ export interface Answer {
   /** What happened, to follow "the endpoint". It never quotes the request or the answer, which may hold a secret. */
   summary: string;
   retryAfterMs?: number;
-  /** We stopped waiting, so the other side may still be at work. */
-  abandoned?: boolean;
+  /** Where we stopped waiting: how much longer the other side may be at work. */
+  busyMs?: number;
 }
 
 /** Sends one request, and never rejects. A redirect is not followed: the credentials are for this endpoint alone. */
 export async function sendRequest(request: OutboundRequest, stop: AbortSignal): Promise<Answer> {
   const { url, method = 'POST', body, timeoutMs } = request;
+  const endMs = performance.now() + timeoutMs;
   return withinTime(timeoutMs, stop, async (signal) => {
     try {
       const response = await fetch(url, {
@@ -47,9 +50,10 @@ export async function sendRequest(request: OutboundRequest, stop: AbortSignal): 
       return { ok, status, text: await readStart(response), summary: `answered ${status}`, retryAfterMs };
     } catch (error) {
       const { cause } = error as { cause?: { code?: string; message?: string } };
+      const busyMs = signal.aborted ? Math.max(endMs - performance.now(), 0) + LATE_FINISH_MS : undefined;
       const cutShort = stop.aborted ? 'before the service stopped' : `within ${timeoutMs} ms`;
       const why = signal.aborted ? cutShort : `(${cause?.code ?? cause?.message ?? 'failed'})`;
-      return { ok: false, text: '', summary: `gave no answer ${why}`, abandoned: signal.aborted };
+      return { ok: false, text: '', summary: `gave no answer ${why}`, busyMs };
     }
   });
 }

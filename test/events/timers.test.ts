@@ -98,6 +98,19 @@ test.concurrent('the same PUT again does not fire it twice, and a new deadline d
   await eventually(async () => expect(await historyOf(env, key)).toHaveLength(2));
 });
 
+test.concurrent(
+  'a delay counts from each request, so the same one after the firing starts the timer again',
+  async () => {
+    const key = unique('timer');
+    await put(key, { delay: '10ms' });
+    await firingOf(env, key, 'timer.fire');
+
+    await put(key, { delay: '10ms' });
+
+    await eventually(async () => expect(await historyOf(env, key)).toHaveLength(2));
+  },
+);
+
 test.concurrent('timers of different events in one batch each keep their own', async () => {
   const dueAt = new Date(Date.now() + 1500);
   const keys = ['a', 'b', 'c', 'a'].map(unique);

@@ -1,4 +1,5 @@
 import { quote } from '../../config/error';
+import { isShortSecret, LEAST_SECRET_BYTES, MAKE_A_SECRET } from '../../config/secret';
 import type { Settings } from '../../config/settings';
 import { suggest } from '../../config/suggest';
 import { ruleDefinitions } from '../../presets/load-rules';
@@ -9,7 +10,26 @@ const SHOP_EVENTS = ['order.paid', 'order.cancelled', 'order.refund_requested'];
 
 /** Settings that are valid, but unlikely to be what their author meant. */
 export function checkIntent(settings: Settings): Finding[] {
-  return [...checkEvents(settings)];
+  return [...checkEvents(settings), ...checkSecrets(settings)];
+}
+
+function checkSecrets({ webhooks, shop, rules }: Settings): Finding[] {
+  const secrets = [
+    ...webhooks.map(({ secret }, index) => ({ key: `webhooks[${index}]`, secret })),
+    { key: 'shop.confirm', secret: shop?.confirm?.secret },
+    ...rules.flatMap(({ name, confirm, call }) => [
+      { key: `rules.${name}.confirm`, secret: confirm?.secret },
+      { key: `rules.${name}.call`, secret: call?.request?.secret },
+    ]),
+  ];
+  return secrets
+    .filter(({ secret }) => secret !== undefined && isShortSecret(secret))
+    .map(({ key }) => ({
+      level: 'warning',
+      subject: `${key}.secret`,
+      message: `The secret is shorter than ${LEAST_SECRET_BYTES} bytes, so its signatures may be forged.`,
+      fix: `List a new one before it until the receiver has changed over. ${MAKE_A_SECRET}`,
+    }));
 }
 
 function checkEvents(settings: Settings): Finding[] {
