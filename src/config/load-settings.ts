@@ -26,10 +26,14 @@ export function loadSettings(file: string | undefined, variables: Variables): Se
 
 export function parseSettings(
   text: string,
-  { file = DEFAULT_SETTINGS_FILE, variables = {} }: { file?: string; variables?: Variables } = {},
+  { file, variables = {} }: { file?: string; variables?: Variables } = {},
 ): Settings {
-  const document = new SettingsDocument(text, file);
-  return checkSettings(document.read(variables) || new Map(), (...problem) => document.describe(...problem));
+  const document = new SettingsDocument(text, file ?? DEFAULT_SETTINGS_FILE);
+  const content = document.read(variables) || new Map();
+  const settings = checkSettings(content, (...problem) => document.describe(...problem));
+  const keys = content as Map<string, unknown>;
+  const isEmpty = keys.size === 0 || (keys.has('rules') && !keys.has('shop') && settings.rules.length === 0);
+  return isEmpty && file !== undefined ? { ...settings, emptyFile: file } : settings;
 }
 
 /** `describe` says where a problem is. */

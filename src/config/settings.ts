@@ -14,6 +14,10 @@ export interface Settings {
   /** In the order of the file. */
   rules: RuleSettings[];
   defaultTable?: string;
+  /** Where a message holds the id: the paths to try, each as its keys. */
+  messageId?: string[][];
+  /** The settings file, where the bundled shop runs only because the file or its `rules` is empty. */
+  emptyFile?: string;
 }
 
 export interface ShopSettings {

@@ -124,3 +124,16 @@ test('a value in another encoding is refused, since its SQL would match nothing'
     /^shop\.yml:\d+: rules\.close-unpaid\.when: .*Save the file as UTF-8\.$/,
   );
 });
+
+test.each([
+  ['', true],
+  ['\ufeff# rules:\r\n#   close:\r\n', true],
+  ['---\n', true],
+  ['{}', true],
+  ['sweep: 1s\nrules:\n  # close:', true],
+  ['sweep: 1s', false],
+  ['shop: on\nrules:', false],
+])('whether %j runs the bundled shop by accident: %s', (content, isEmpty) => {
+  writeFileSync('order-timeout.yml', content);
+  expect(loadSettings(undefined, {}).emptyFile).toBe(isEmpty ? 'order-timeout.yml' : undefined);
+});

@@ -10,7 +10,20 @@ const SHOP_EVENTS = ['order.paid', 'order.cancelled', 'order.refund_requested'];
 
 /** Settings that are valid, but unlikely to be what their author meant. */
 export function checkIntent(settings: Settings): Finding[] {
-  return [...checkEvents(settings), ...checkSecrets(settings)];
+  return [...checkEmptyFile(settings), ...checkEvents(settings), ...checkSecrets(settings)];
+}
+
+function checkEmptyFile({ emptyFile }: Settings): Finding[] {
+  if (emptyFile === undefined) return [];
+  return [
+    {
+      level: 'warning',
+      subject: emptyFile,
+      message:
+        'The file is empty, or its "rules" is, so only the bundled shop runs and none of your own orders is closed.',
+      fix: 'Write a rule, or draft one with "order-timeout init --force". If you want the bundled shop, write "shop: on".',
+    },
+  ];
 }
 
 function checkSecrets({ webhooks, shop, rules }: Settings): Finding[] {
