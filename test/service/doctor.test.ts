@@ -16,7 +16,9 @@ beforeAll(() =>
                           "created" bigint, "state" text, "skuId" text);
     CREATE INDEX ON "Order" ("createdAt");
     CREATE TABLE items (order_id uuid, sku text, qty int);
-    INSERT INTO "Order" VALUES (gen_random_uuid(), 'A', 1, NULL, now() AT TIME ZONE 'Asia/Shanghai', extract(epoch FROM now()) * 1000, 'open')`),
+    INSERT INTO "Order" VALUES (gen_random_uuid(), 'A', 1, NULL, now() AT TIME ZONE 'Asia/Shanghai', extract(epoch FROM now()) * 1000, 'open');
+    INSERT INTO items SELECT id, 'a', 1 FROM "Order";
+    INSERT INTO sales.stock VALUES ('a', 1, 1, 0)`),
 );
 
 test('a sound set-up passes, and nothing is created', async () => {

@@ -1,113 +1,93 @@
-import { outline } from '../../config/sql-text';
-import { uniqueIndexWithin } from '../../database/catalog';
-import type { Database } from '../../database/database';
+import type { Database, Sql } from '../../database/database';
 import { identifier } from '../../database/sql-text';
 import { overdue, withinLookBack } from '../../rules/conditions';
-import { inRuleTransaction } from '../../rules/rule-transaction';
 import type { Finding } from '../../rules/finding';
-import { tableLabel, type BoundTable, type Release, type Rule } from '../../rules/rule';
+import { tableLabel, type Rule } from '../../rules/rule';
+import { assignedBy, columnsIn } from './column-names';
+import { createIndex, indexableTerms, isIndexable, searchedColumns } from './indexes';
+import { probe } from './probe';
+import { estimateRows, planScans, type Scan } from './read-plans';
 
-interface Plan {
-  'Index Name'?: string;
-  'Index Cond'?: string;
-  Plans?: Plan[];
-}
+/** A pass that reads this many rows more than it must takes a few milliseconds longer. */
+const FEW_ROWS = 10_000;
 
-export async function checkIndexes(db: Database, rule: Rule): Promise<Finding[]> {
+/** Asks the planner how the sweep would read the table, and judges the indexes that it picks. */
+export async function checkSweepIndex(db: Database, rule: Rule): Promise<Finding> {
   const subject = `rules.${rule.name}`;
-  return [
-    await checkSweepIndex(db, rule, subject),
-    ...rule.releases.flatMap((release, index) =>
-      checkReleaseIndexes(release, `${subject}.release[${index}]`),
-    ),
+  const name = await probe(db, rule, (tx) => findServingIndex(tx, rule));
+  if (name) return { level: 'ok', subject, message: `the index ${name} serves the sweep.` };
+  const message = `no index serves the sweep, so each pass reads much of ${tableLabel(rule.table)}.`;
+  return { level: 'warning', subject, message, fix: advice(rule) };
+}
+
+async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined> {
+  const { table, deadline } = rule;
+  const terms = indexableTerms(rule.definition.when);
+  const conditions = [
+    `${overdue(rule)} AND ${withinLookBack(rule)} ORDER BY ${deadline.column.sql} LIMIT 1000`,
+    // While few rows are closed all indexes cost the same, and the planner may pass over the one that it will need.
+    ...(rule.set && terms.length > 0 ? [terms.join(' AND ')] : []),
   ];
-}
-
-/** An index on the due column alone does not serve a rule with `set`: every order ever placed is past its deadline. */
-async function checkSweepIndex(db: Database, rule: Rule, subject: string): Promise<Finding> {
-  const { table, deadline, set } = rule;
-  const scans = await indexScans(db, rule, `${overdue(rule)} AND ${withinLookBack(rule)}`);
-  const predicate = set ? indexablePart(rule) : '';
-  // On a small table all indexes cost the same, and the planner may pass over the one that it will need later.
-  if (predicate) scans.push(...(await indexScans(db, rule, predicate)));
-  const mentionsDue = new RegExp(`[(" .]${deadline.column.name.replace(/\W/g, '.')}[") ]`);
-  for (const { name, condition, partial } of scans) {
-    const byDue = mentionsDue.test(condition);
-    const byWhen = partial || / = |IS NULL/.test(condition);
-    if (set ? byWhen : byDue) return { level: 'ok', subject, message: `the index ${name} serves the sweep.` };
+  for (const condition of conditions) {
+    const scans = await planScans(tx, `SELECT FROM ${table.sql} WHERE ${condition}`);
+    const partitions = scans.filter(({ oids }) => oids.includes(table.oid));
+    const serving: Scan[] = [];
+    for (const scan of partitions) if (await serves(tx, rule, scan, terms)) serving.push(scan);
+    const all = partitions.every(({ label }) => serving.some((scan) => scan.label === label));
+    if (all && serving[0]) return serving[0].index?.name;
   }
-  return {
-    level: 'warning',
-    subject,
-    message: `no index serves the sweep, so each pass reads much of ${tableLabel(table)}.`,
-    fix: `Run: ${createIndex(table, [deadline.column.name])}${predicate && ` WHERE ${predicate}`};`,
-  };
+  return undefined;
 }
 
-async function indexScans(
-  db: Database,
-  rule: Rule,
-  condition: string,
-): Promise<{ name: string; condition: string; partial: boolean }[]> {
-  const query = `SELECT FROM ${rule.table.sql} WHERE ${condition} LIMIT 1000 FOR UPDATE`;
-  return inRuleTransaction(
-    db,
-    rule,
-    async (tx) => {
-      const [explained] = await tx.rows<{ 'QUERY PLAN': [{ Plan: Plan }] }>(`EXPLAIN (FORMAT JSON) ${query}`);
-      const flatten = (plan: Plan): Plan[] => [plan, ...(plan.Plans ?? []).flatMap(flatten)];
-      const nodes = explained ? flatten(explained['QUERY PLAN'][0].Plan) : [];
-      const own = await tx.rows<{ name: string; partial: boolean }>(
-        `SELECT relname::text AS name, indpred IS NOT NULL AS partial FROM pg_index JOIN pg_class ON oid = indexrelid
-         WHERE indrelid = $1::int8::oid OR indrelid IN (SELECT relid FROM pg_partition_tree($1::int8::oid))`,
-        rule.table.oid,
-      );
-      return own.flatMap((index) =>
-        nodes
-          .filter((node) => node['Index Name'] === index.name)
-          .map((node) => ({ ...index, condition: node['Index Cond'] ?? '' })),
-      );
-    },
-    { readOnly: true, lockTimeoutMs: 5000 },
+async function serves(tx: Sql, rule: Rule, { index }: Scan, terms: string[]): Promise<boolean> {
+  if (!index) return false;
+  const { table, set } = rule;
+  const ofDue = columnsIn(rule.deadline.column.sql, table);
+  const { searched, next } = searchedColumns(index, table, ofDue);
+  const byDeadline = [...searched, ...(set ? next : [])].some((name) => ofDue.includes(name));
+  if (!set && byDeadline) return true;
+
+  // Every order ever placed is past its deadline, so the index must leave out the rows that have fired.
+  const narrowed = [...searched, ...columnsIn(index.predicate, table)];
+  if (!closingColumns(rule).some((name) => narrowed.includes(name))) return false;
+  const applied = terms.filter((term) => columnsIn(term, table).every((name) => narrowed.includes(name)));
+  const [read, open] = [await estimateRows(tx, table.sql, applied), await estimateRows(tx, table.sql, terms)];
+  if (read > 2 * open + FEW_ROWS) return false;
+  // Where no index can bound the deadline, reading the open rows is the best there is.
+  const canBound = deadlineKey(rule) !== undefined && !rule.definition.due.offset;
+  return byDeadline || !canBound || (set !== undefined && open < FEW_ROWS);
+}
+
+/** Those by which a row that has fired differs from one that waits. */
+function closingColumns({ table, set = '', when, deadline }: Rule): string[] {
+  const read = columnsIn(when, table);
+  const changed = assignedBy(set, table).filter((name) => read.includes(name));
+  const cleared = assignedBy(
+    set
+      .split(',')
+      .filter((each) => /=\s*null\s*$/i.test(each))
+      .join(),
+    table,
   );
+  const ofDue = columnsIn(deadline.column.sql, table).filter((name) => cleared.includes(name));
+  // With none, a trigger, a generated column or `then` makes `when` false.
+  return [...(changed.length > 0 ? changed : read), ...ofDue];
 }
 
-/** The leading terms of `when` that an index's predicate may hold: no subquery, and nothing that moves with time. */
-function indexablePart({ definition: { when = '' } }: Rule): string {
-  const fits = (sql: string): boolean => {
-    const bare = outline(sql);
-    const whole = bare.split('(').length === bare.split(')').length && !/['"]/.test(bare);
-    return whole && !/\b(select|now|current_\w+|localtimestamp|\w+_timestamp)\b/i.test(bare);
-  };
-  const flat = when.replace(/\s*\n\s*/g, ' ');
-  if (fits(flat)) return flat;
-  let topLevel = outline(flat);
-  while (/\([^()]*\)/.test(topLevel)) topLevel = topLevel.replace(/\([^()]*\)/g, '');
-  if (/\b(or|between|case)\b/i.test(topLevel)) return '';
-  return [...flat.matchAll(/\s+AND\s/gi)].map(({ index }) => flat.slice(0, index)).findLast(fits) ?? '';
+function deadlineKey({ deadline, definition: { due } }: Rule): string | undefined {
+  if (due.sql === undefined) return identifier(deadline.column.name);
+  return isIndexable(due.sql) ? `(${due.sql.replace(/\s*\n\s*/g, ' ')})` : undefined;
 }
 
-function checkReleaseIndexes({ lines, join, stock, key }: Release, subject: string): Finding[] {
-  const findings: Finding[] = [];
-  const keyNames = key.map((part) => part.name);
-  const joined = join.map(({ line }) => line.name);
-  if (
-    !lines.derived &&
-    !lines.indexes.some((index) => joined.includes(index.columns[0] ?? '') && !index.partial)
-  ) {
-    const message = `no index finds an order's rows in ${tableLabel(lines)}, so each batch reads the whole table.`;
-    findings.push({ level: 'warning', subject, message, fix: `Run: ${createIndex(lines, joined)};` });
-  }
-  if (!uniqueIndexWithin(stock, keyNames)) {
-    const message = `no unique index of ${tableLabel(stock)} lies within "match". An order whose line finds several stock rows fails.`;
-    const fix = `Add the rest of the key to "match", or run: ${createIndex(stock, keyNames, 'UNIQUE ')};`;
-    findings.push({ level: 'warning', subject, message, fix });
-  }
-  return findings;
-}
-
-function createIndex(table: BoundTable, columns: string[], kind = ''): string {
-  // Postgres cannot build an index on a partitioned table concurrently.
-  const how = table.partitioned ? '' : 'CONCURRENTLY ';
-  return `CREATE ${kind}INDEX ${how}ON ${table.sql} (${columns.map(identifier).join(', ')})`;
+function advice(rule: Rule): string {
+  const { table, id, set, definition } = rule;
+  const key = deadlineKey(rule);
+  const terms = indexableTerms(definition.when);
+  const closing = closingColumns(rule);
+  if (!set && key && !definition.due.offset) return `Run: ${createIndex(table, [key])};`;
+  const keys = key ? [key] : id.columns.map(({ name }) => identifier(name));
+  const run = `Run: ${createIndex(table, keys, { where: terms.join(' AND ') })};`;
+  if ([...terms, ...keys].some((sql) => columnsIn(sql, table).some((name) => closing.includes(name))))
+    return run;
+  return `Add to "when" a plain comparison that only open rows meet, such as "status = 0", and run "doctor" again for the index.`;
 }

@@ -1,17 +1,11 @@
-import { formatDuration } from '../../config/duration';
 import type { Database, Sql } from '../../database/database';
 import { describeError, isContention, isUnavailable } from '../../database/errors';
-import { epochMs } from '../../database/sql-text';
 import { overdue, unheld, unmarked } from '../../rules/conditions';
-import { inRuleTransaction } from '../../rules/rule-transaction';
 import { countRows } from '../../firing/find-overdue';
 import type { Finding } from '../../rules/finding';
 import { tableLabel, type Rule } from '../../rules/rule';
 
 const OLD_MS = 24 * 3600 * 1000;
-const SAMPLE_ROWS = 1000;
-const CENTURY_MS = 100 * 365 * OLD_MS;
-const QUARTER_HOUR_MS = 900_000;
 
 /** A rule counts as new again when any of these change, since each can bring old rows within its reach. */
 function reachOf({ table, definition: { due, when } }: Rule): string {
@@ -59,58 +53,4 @@ export async function admit(sql: Sql, rule: Rule): Promise<void> {
 async function isAdmitted(sql: Sql, rule: Rule): Promise<boolean> {
   const text = 'SELECT 1 FROM order_timeout.rule_states WHERE rule = $1 AND admitted = $2';
   return (await sql.rows(text, rule.name, reachOf(rule))).length > 0;
-}
-
-/** A wrong `unit` or `zone` shifts every deadline, and shows in the newest rows. */
-export async function checkDueValues(db: Database, rule: Rule): Promise<Finding[]> {
-  const {
-    table,
-    deadline,
-    id,
-    definition: { due },
-  } = rule;
-  const text = `SELECT max(due) - ${due.offsetMs} AS "latestMs", ${epochMs('now()')} AS "nowMs",
-                  percentile_disc(0.5) WITHIN GROUP (ORDER BY due) FILTER (WHERE due > ${due.offsetMs}) - ${due.offsetMs} AS "usualMs"
-                FROM (SELECT ${deadline.dueMs} AS due FROM ${table.sql} ORDER BY ${id.sql} DESC LIMIT ${SAMPLE_ROWS}) sample`;
-  type Row = { latestMs: number; usualMs: number | null; nowMs: number };
-  const [row] = await inRuleTransaction(db, rule, (tx) => tx.rows<Row>(text), {
-    readOnly: true,
-    lockTimeoutMs: 5000,
-  });
-  if (!row?.usualMs) return [];
-  const aheadMs = row.latestMs - row.nowMs;
-  const subject = `rules.${rule.name}.due`;
-  const column = `${tableLabel(table)}.${deadline.column.name}`;
-  // By the median, since a shop may write 0 or a huge number for "never".
-  if (
-    due.unit === 's' ? row.usualMs > 10 * CENTURY_MS : due.unit === 'ms' && row.usualMs < CENTURY_MS / 100
-  ) {
-    const [given, other] = due.unit === 's' ? (['s', 'ms'] as const) : (['ms', 's'] as const);
-    return [
-      {
-        level: 'fatal',
-        subject,
-        message: `the values of ${column} do not fit "unit: ${given}".`,
-        fix: `Use "unit: ${other}".`,
-      },
-    ];
-  }
-  if (
-    due.zone &&
-    due.offsetMs > 0 &&
-    aheadMs > QUARTER_HOUR_MS &&
-    /creat|placed|insert|add/i.test(deadline.column.name)
-  ) {
-    const ahead = formatDuration(Math.round(aheadMs / QUARTER_HOUR_MS) * QUARTER_HOUR_MS);
-    const message = `read in ${due.zone}, ${column} has a value about ${ahead} in the future.`;
-    return [
-      {
-        level: 'warning',
-        subject,
-        message,
-        fix: 'Check "zone" against the zone in which the shop writes this column.',
-      },
-    ];
-  }
-  return [];
 }

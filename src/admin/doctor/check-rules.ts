@@ -4,12 +4,15 @@ import type { Database } from '../../database/database';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding, type Finding } from '../../rules/finding';
 import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
-import { tableLabel, type Rule } from '../../rules/rule';
+import { tableLabel, type Release, type Rule } from '../../rules/rule';
 import { ruleDefinitions } from '../../presets/load-rules';
-import { checkIndexes } from './check-indexes';
+import { checkDue } from './check-due';
+import { checkSweepIndex } from './check-indexes';
+import { checkReleases } from './check-releases';
 import { checkRowSecurity, hiddenRowsFindings } from './check-row-security';
-import { checkDueValues, checkOldRows } from './check-rows';
+import { checkOldRows } from './check-rows';
 import { checkStatements } from './check-statements';
+import { assignedBy, columnsIn } from './column-names';
 
 export interface CheckedRules {
   /** Those that fit their tables and whose statements Postgres accepts. */
@@ -49,6 +52,8 @@ async function checkAccess(db: Database, rule: Rule, user: string): Promise<Find
 
 async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Promise<Finding[]> {
   const subject = `rules.${rule.name}`;
+  const ofIndex = await checkSweepIndex(db, rule);
+  const indexed = ofIndex.level === 'ok';
   return [
     {
       level: 'ok',
@@ -56,33 +61,30 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
       message: `its tables, columns, types, grants and statements fit ${tableLabel(rule.table)}.`,
     },
     ...checkMeaning(rule, subject),
-    ...(await checkIndexes(db, rule)),
-    ...(await checkDueValues(db, rule)),
+    ofIndex,
+    ...(await checkReleases(db, rule, indexed)),
+    ...(await checkDue(db, rule, indexed)),
     ...(await checkOldRows(db, rule, migrated)),
   ];
 }
 
 /** SQL that Postgres accepts, and that would not do what its author meant. */
-function checkMeaning(
-  { table, set = '', releases, followUps, definition }: Rule,
-  subject: string,
-): Finding[] {
+function checkMeaning({ table, set = '', releases, followUps }: Rule, subject: string): Finding[] {
   const findings: Finding[] = [];
   for (const [index, { sql, takesIds }] of followUps.entries()) {
     if (takesIds || !/^\s*(update|delete)\b/i.test(outline(sql))) continue;
-    const message = 'it does not use $1, so each firing changes rows of other orders too.';
+    const message = 'it does not use $ids or $1, so each firing changes rows of other orders too.';
     findings.push({
       level: 'warning',
       subject: `${subject}.then[${index}]`,
       message,
-      fix: 'Add "WHERE order_id = ANY($1)".',
+      fix: 'Add "WHERE order_id IN ($ids)".',
     });
   }
-  const assigned = [...set.matchAll(/(?:^|,)\s*"?([^\s",=]+)"?\s*=/g)].map(([, name]) => name?.toLowerCase());
-  for (const [index, { quantity, match }] of definition.release.entries()) {
-    const read = [String(quantity), ...Object.values(match)].map((name) => name.replaceAll('"', ''));
-    const overwritten = read.find((name) => assigned.includes(name.toLowerCase()));
-    if (!overwritten || releases[index]?.lines.oid !== table.oid) continue;
+  const assigned = assignedBy(set, table);
+  for (const [index, release] of releases.entries()) {
+    const overwritten = readFromRow(release).find((name) => assigned.includes(name));
+    if (!overwritten) continue;
     const message = `"set" changes ${overwritten} before this release reads it.`;
     findings.push({
       level: 'fatal',
@@ -92,6 +94,14 @@ function checkMeaning(
     });
   }
   return findings;
+}
+
+/** The columns of the rule's own row on which a release depends. */
+function readFromRow({ lines, orders, join, quantity, key, where = '' }: Release): string[] {
+  const joined = join.map(({ order }) => order.name);
+  if (lines.oid !== orders.table.oid) return joined;
+  const parts = [quantity, ...key.map(({ lineColumn }) => lineColumn), where];
+  return [...joined, ...columnsIn(parts.join(' '), lines)];
 }
 
 async function checkNoPendingOrders(db: Database): Promise<Finding[]> {
