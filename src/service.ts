@@ -6,6 +6,7 @@ import {
   type Environment,
 } from './config/environment';
 import type { Settings } from './config/settings';
+import { CONNECTIONS } from './config/tuning';
 import { Database } from './database/database';
 import type { Api } from './http/app';
 import { createServer } from './http/server';
@@ -17,6 +18,7 @@ import { listen } from './http/listen';
 import { oncePostgresAnswers, prepareRules } from './admin/prepare-rules';
 import { reportsOf } from './http/reports';
 import { createScraper, scrapeUnstarted } from './http/scrape';
+import { ruleDefinitions } from './presets/load-rules';
 import { waitQueuesFor } from './presets/wait-queues';
 import { CLOSE_RULE } from './presets/shop/rules';
 import { TIMER_RULE } from './presets/timers/rule';
@@ -54,7 +56,8 @@ async function runService(
   const metrics = createMetrics({ ofProcess: options.ownsProcess });
   const problems = new Problems(log);
   // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
-  const db = new Database(databaseUrl);
+  const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(settings).length;
+  const db = new Database(databaseUrl, { connections });
   const requestDb = new Database(databaseUrl);
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   const app = createServer({

@@ -51,13 +51,12 @@ export const polling: Contender<'batchSize' | 'lanes'> = {
   kind: 'recipe',
   file: __filename,
   tuning: { batchSize: 5000, lanes: 2 },
-  work(_addresses, transaction, { batchSize, lanes }) {
+  work(_addresses, transaction, tuning) {
     async function poll(): Promise<never> {
       // Deadlines come at any moment of the second.
       await sleep(Math.random() * 1000);
       for (;;) {
-        const closing = Array.from({ length: lanes }, () => transaction.closeOverdue(batchSize));
-        await Promise.all([...closing, sleep(1000)]);
+        await Promise.all([transaction.closeOverdue(tuning), sleep(1000)]);
       }
     }
     poll().catch(fail);

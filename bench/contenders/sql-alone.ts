@@ -4,24 +4,28 @@ import { fail, type Contender, type Tuning } from './contender';
 import { onOrders, sendOrders } from './in-process';
 import type { Transaction } from './transaction';
 
-type Lane = (transaction: Transaction, ids: string[], batchSize: number) => Promise<void>;
+type CloseAll = (
+  transaction: Transaction,
+  ids: string[],
+  tuning: Tuning<'batchSize' | 'lanes'>,
+) => Promise<unknown>;
 
 /** No scheduler: it is told of one burst beforehand, and starts its lanes at the deadline. */
 function sqlAlone(
   name: string,
   tuning: Tuning<'batchSize' | 'lanes'>,
-  runLane: Lane,
+  close: CloseAll,
 ): Contender<'batchSize' | 'lanes'> {
   return {
     name,
     kind: 'limit',
     file: __filename,
     tuning,
-    work(_addresses, transaction, { batchSize, lanes }) {
+    work(_addresses, transaction, tuned) {
       const ids: string[] = [];
       async function closeAll({ dueAtMs }: Order): Promise<void> {
         await sleepUntil(dueAtMs);
-        await Promise.all(Array.from({ length: lanes }, () => runLane(transaction, ids, batchSize)));
+        await close(transaction, ids, tuned);
       }
       onOrders((order) => {
         if (ids.push(order.id) === 1) closeAll(order).catch(fail);
@@ -35,13 +39,16 @@ function sqlAlone(
 export const sqlById = sqlAlone(
   'SQL alone, by id',
   { batchSize: 2500, lanes: 3 },
-  async (transaction, ids, batchSize) => {
-    while (ids.length > 0) await transaction.close(ids.splice(0, batchSize));
+  (transaction, ids, { batchSize, lanes }) => {
+    const lane = async (): Promise<void> => {
+      while (ids.length > 0) await transaction.close(ids.splice(0, batchSize));
+    };
+    return Promise.all(Array.from({ length: lanes }, lane));
   },
 );
 
 export const sqlByIndex = sqlAlone(
   'SQL alone, by index',
   { batchSize: 5000, lanes: 2 },
-  (transaction, _ids, batchSize) => transaction.closeOverdue(batchSize),
+  (transaction, _ids, tuning) => transaction.closeOverdue(tuning),
 );

@@ -3,8 +3,8 @@ import { closeChannel, type Link } from './link';
 
 const PREFETCH = 4096;
 const NARROW_PREFETCH = 100;
-/** The rest of the prefetch window stays free, so that held messages cannot keep out ones that are due. */
-const MAX_HELD = 3072;
+/** The rest of the prefetch window stays free, so that deferred messages cannot keep out ones that are due. */
+const MAX_DEFERRED = 3072;
 
 export interface Delivery {
   body: Buffer;
@@ -19,9 +19,9 @@ export interface Delivery {
 export class Subscription {
   ended = false;
   private readonly arrived: Delivery[] = [];
-  /** Held deliveries whose time has come. They go first. */
+  /** Deferred deliveries whose time has come. They go first. */
   private readonly woken: Delivery[] = [];
-  private readonly held = new Set<NodeJS.Timeout>();
+  private readonly deferred = new Set<NodeJS.Timeout>();
   /** In order of delivery. */
   private readonly unacknowledged = new Set<number>();
   private readonly toAcknowledge = new Set<number>();
@@ -63,19 +63,19 @@ export class Subscription {
     return taken;
   }
 
-  get canHold(): boolean {
-    return this.held.size < MAX_HELD;
+  get canDefer(): boolean {
+    return this.deferred.size < MAX_DEFERRED;
   }
 
   /** Keeps the delivery unacknowledged, and hands it to `take` again after the delay. */
-  hold(delivery: Delivery, delayMs: number): void {
+  defer(delivery: Delivery, delayMs: number): void {
     if (this.ended) return;
     const timer = setTimeout(() => {
-      this.held.delete(timer);
+      this.deferred.delete(timer);
       this.woken.push(delivery);
       this.notify();
     }, delayMs);
-    this.held.add(timer);
+    this.deferred.add(timer);
   }
 
   acknowledge({ tag }: Delivery): void {
@@ -86,7 +86,7 @@ export class Subscription {
   /** Makes `take` return empty. Deliveries in hand can still be acknowledged until `close`. */
   end(): void {
     this.ended = true;
-    for (const timer of this.held) clearTimeout(timer);
+    for (const timer of this.deferred) clearTimeout(timer);
     this.notify();
   }
 

@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
-import type { WakeUp } from '../broker/wake-up';
-import { requireAmqpUrls } from '../config/environment';
 import { parseDuration } from '../config/duration';
 import { ConfigError, quote } from '../config/error';
 import { retryUnrouted, retryWebhooks } from '../admin/repair/retry-events';
-import { endBackOff, wakeUpNow } from '../admin/repair/retry-rows';
+import { endBackOff } from '../admin/repair/retry-rows';
 import { loadRules } from '../presets/load-rules';
-import { withInstalled, withLink } from './connect';
+import { withInstalled } from './connect';
 import { command } from './context';
 import { countOf } from './table';
 import { print, printJson } from './terminal';
@@ -25,19 +23,15 @@ const rows = command('rows', 'Try failed and blocked rows now, without waiting o
   .option('--skipped', 'also ask again where the confirm endpoint said "skip"')
   .option('--json', 'print JSON')
   .action((ids: string[], flags: Flags & { rule?: string; skipped?: boolean }, invoked: Command) =>
-    withInstalled(invoked, async (db, { environment, settings }) => {
+    withInstalled(invoked, async (db, { settings }) => {
       const { json, rule: name, skipped = false } = flags;
-      requireAmqpUrls(environment);
       const rules = await loadRules(db, settings);
       if (name !== undefined && !rules.find(name))
         throw new ConfigError(`--rule: ${rules.explainUnknown(name)}`);
-      let wakeUps: WakeUp[] = [];
+      let count = 0;
       for (const rule of name === undefined ? rules.all : [rules.get(name)])
-        wakeUps = wakeUps.concat(await endBackOff(db, rule, { ids, skipped }));
-      const failure = wakeUps.length > 0 && (await withLink(environment, (link) => wakeUpNow(link, wakeUps)));
-      report(wakeUps.length, ['row', 'rows'], { json });
-      if (failure)
-        throw new ConfigError(`They are left to the sweep, because RabbitMQ took no wake-up: ${failure}`);
+        count += await endBackOff(db, rule, { ids, skipped });
+      report(count, ['row', 'rows'], { json });
     }),
   );
 

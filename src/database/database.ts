@@ -1,5 +1,5 @@
 import { PrismaPg } from '@prisma/adapter-pg';
-import { NoAnswerError, postgresError } from './errors';
+import { NoAnswerError, postgresError, WriteInReadError } from './errors';
 import { Prisma, PrismaClient } from './generated/client';
 import { ownTables, type OwnTables } from './own-tables';
 import { POOL_WAIT_MS, STATEMENT_TIMEOUT_MS, WatchedPool } from './pool';
@@ -63,8 +63,8 @@ export class Database implements Sql {
         own: this.own,
         models,
         rows: <Row>(text: string, ...values: unknown[]) =>
-          this.call(models.$queryRawUnsafe<Row[]>(text, ...values)),
-        run: (text, ...values) => this.call(models.$executeRawUnsafe(text, ...values)),
+          this.call(models.$queryRawUnsafe<Row[]>(text, ...values), options.readOnly),
+        run: (text, ...values) => this.call(models.$executeRawUnsafe(text, ...values), options.readOnly),
       };
       try {
         await tx.run(openingStatements(options));
@@ -88,12 +88,13 @@ export class Database implements Sql {
     await this.pool.close();
   }
 
-  private async call<T>(query: Promise<T>): Promise<T> {
+  private async call<T>(query: Promise<T>, readOnly = false): Promise<T> {
     try {
       return await query;
     } catch (error) {
       const answer = postgresError(error);
       if (!answer) throw new NoAnswerError(error);
+      if (answer.code === READ_ONLY_SERVER && readOnly) throw new WriteInReadError(error);
       // After a failover, old connections lead to a standby for as long as they live.
       if (answer.code === READ_ONLY_SERVER) this.pool.dropConnections();
       throw error;

@@ -2,6 +2,7 @@ export interface PostgresError {
   /** The SQLSTATE. */
   code: string;
   message: string;
+  severity?: string;
 }
 
 interface Wrapper {
@@ -24,34 +25,61 @@ function* unwrap(error: unknown): Generator<Wrapper> {
 /** What Postgres itself answered, if it did. */
 export function postgresError(error: unknown): PostgresError | undefined {
   for (const { originalCode, originalMessage, code, severity, message } of unwrap(error)) {
-    if (originalCode) return { code: originalCode, message: originalMessage ?? '' };
-    if (code && severity) return { code, message: message ?? '' };
+    if (originalCode) return { code: originalCode, message: originalMessage ?? '', severity };
+    if (code && severity) return { code, message: message ?? '', severity };
   }
   return undefined;
 }
 
-/** Connection, login, missing database, resources, shutdown, I/O, read-only, and idle in transaction. */
-const UNAVAILABLE = /^(08|28|3D000|53|57P|58|25006|25P03)/;
+/**
+ * Whose trouble an error is.
+ * - `outage`: the database's. It is out of reach or cannot work, and nothing is wrong with the statement.
+ * - `rule`: the statement's, such as a missing grant, table or column, or running out of time.
+ * - `row`: one row's, such as bad data, a violated constraint or a RAISE.
+ * - `lock`: one row's as well, but the same work may succeed once another transaction has ended.
+ */
+export type ErrorKind = 'outage' | 'rule' | 'row' | 'lock';
 
-/** Postgres is out of reach or cannot work: nothing is wrong with the statement or its rows. */
-export function isUnavailable(error: unknown): boolean {
+/** By SQLSTATE. The first match counts, and any other code is a row's. */
+const KINDS: [RegExp, ErrorKind][] = [
+  // Connection, login, missing database, resources, shutdown, I/O, read-only, and idle in transaction.
+  [/^(08|28|3D000|53[0-3]|57P|58|25006|25P03)/, 'outage'],
+  [/^(55P03|40P01|40001)/, 'lock'],
+  [/^(0A|25|3F|42|53|54|57014|HV)/, 'rule'],
+];
+
+/** The one place where errors are told apart. */
+export function classify(error: unknown): ErrorKind {
+  if (error instanceof NoAnswerError) return 'outage';
+  if (error instanceof WriteInReadError) return 'rule';
   const answer = postgresError(error);
-  return answer ? UNAVAILABLE.test(answer.code) : error instanceof NoAnswerError;
+  if (!answer) return 'rule';
+  return isAboutStatement(answer) ? 'rule' : classifyCode(answer.code);
 }
 
-/** A lock time-out, a deadlock or a serialization failure: the same work may succeed later. */
-export function isContention(error: unknown): boolean {
-  return /^(55P03|40P01|40001)$/.test(postgresError(error)?.code ?? '');
+export function classifyCode(sqlState: string): ErrorKind {
+  return KINDS.find(([codes]) => codes.test(sqlState))?.[1] ?? 'row';
 }
 
-/** What one row's values can cause: a subquery with several rows, bad data, or a RAISE. */
-export function isDataError(error: unknown): boolean {
-  return /^(21|22|P0)/.test(postgresError(error)?.code ?? '');
+/**
+ * Class 08 also covers a parameter too many, and a foreign server that is down; the session lives through both.
+ * PgBouncer reports all of its own trouble as 08P01.
+ */
+function isAboutStatement({ code, severity, message }: PostgresError): boolean {
+  return code === '08P01' ? /\bbind\b/i.test(message) : code.startsWith('08') && severity === 'ERROR';
 }
 
-/** A missing grant, table or column: it would fail on any row. */
-export function isStatementError(error: unknown): boolean {
-  return postgresError(error)?.code.startsWith('42') ?? false;
+export const isUnavailable = (error: unknown): boolean => classify(error) === 'outage';
+
+export const isContention = (error: unknown): boolean => classify(error) === 'lock';
+
+export const isTimeout = (error: unknown): boolean => postgresError(error)?.code === '57014';
+
+/** A statement wrote or locked in a transaction that we made read-only. A standby answers with the same code. */
+export class WriteInReadError extends Error {
+  constructor(cause: unknown) {
+    super(describeError(cause), { cause });
+  }
 }
 
 /** A call to Postgres failed with no answer from it. If that call was a COMMIT, its outcome is unknown. */

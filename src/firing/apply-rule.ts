@@ -1,12 +1,14 @@
 import type { WebhookSettings } from '../config/settings';
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
+import type { FollowUp, Rule } from '../rules/rule';
 import { changeRows, requireIneligible } from './change-rows';
-import type { Firing } from './engine';
+import type { Applied, FollowUpRun } from './engine';
+import type { LockBudget } from './lock-budget';
 import type { LockedRows } from './lock-rows';
-import { readLines, type Lines } from './read-lines';
-import { releaseStock } from './release-stock';
-import type { Rule } from '../rules/rule';
+import { lockStock } from './lock-stock';
+import { readLines } from './read-lines';
+import { findStock, releaseStock } from './release-stock';
 import type { Source } from './source';
 import { noteUnmatched, writeHistory } from './write-history';
 
@@ -17,37 +19,47 @@ export interface Application {
   /** SQL that says whether a locked row is changed. */
   verdict: string;
   webhooks: WebhookSettings[];
+  budget: LockBudget;
 }
 
 /** All that a rule does to locked rows, inside the caller's transaction. */
-export async function applyRule(
-  tx: Sql,
-  { rule, source, locked, verdict, webhooks }: Application,
-): Promise<Firing[]> {
-  if (locked.size === 0) return [];
-  const { rows, suspect } = await changeRows(tx, rule, [...locked.keys()], verdict);
-  if (rows.length === 0) return [];
+export async function applyRule(tx: Sql, application: Application): Promise<Applied> {
+  const { rule, source, locked, verdict, webhooks, budget } = application;
+  const nothing = { firings: [], followUps: [] };
+  if (locked.size === 0) return nothing;
+  const change = () => changeRows(tx, rule, [...locked.keys()], verdict);
+  const { rows, suspect } = await (rule.triggered ? budget.run(change) : change());
+  if (rows.length === 0) return nothing;
   const ids = rows.map((row) => row.id);
 
   const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
-  const written = await writeHistory(
-    tx,
-    webhooks,
-    { rule: rule.name, source, event: rule.definition.event, releases: rule.releases },
-    entries,
-  );
+  const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases };
+  const written = await writeHistory(tx, webhooks, heading, entries);
+  const stock = [];
+  for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
+  const unmatched = stock.map((found) => found.unmatched);
+  await noteUnmatched(tx, rule.name, written, await readLines(tx, unmatched, ids));
+
+  const followUps: FollowUpRun[] = [];
+  for (const followUp of rule.followUps.slice(0, rule.followUpsBeforeRelease))
+    followUps.push(await budget.run(() => runFollowUp(tx, followUp, ids)));
 
   // As late as possible: from here to the commit, checkouts on these stock rows wait.
-  const unmatched: Lines[] = [];
-  for (const batch of written.toRelease) unmatched.push(await releaseStock(tx, batch));
-  await noteUnmatched(tx, rule.name, written, await readLines(tx, unmatched, ids));
-  for (const { sql, takesIds } of rule.followUps) await tx.run(sql, ...(takesIds ? [arrayValue(ids)] : []));
+  const matched = stock.map((found) => found.matched);
+  if (matched.length > 0) await lockStock(tx, matched, budget);
+  for (const batch of matched) await releaseStock(tx, batch);
+  for (const followUp of rule.followUps.slice(rule.followUpsBeforeRelease))
+    followUps.push(await runFollowUp(tx, followUp, ids));
 
-  if (rule.set && (rule.followUps.length > 0 || suspect)) {
+  if (rule.action.type === 'set' && (suspect || rule.triggered || followUps.length > 0))
     await requireIneligible(tx, rule, ids);
-  }
-  return entries.map(({ id, dueAtMs }) => ({
-    id,
-    latenessMs: written.firedAtMs - (dueAtMs ?? written.firedAtMs),
-  }));
+  const { firedAtMs } = written;
+  const firings = entries.map(({ id, dueAtMs }) => ({ id, latenessMs: firedAtMs - (dueAtMs ?? firedAtMs) }));
+  return { firings, followUps };
+}
+
+async function runFollowUp(tx: Sql, { sql, takesIds }: FollowUp, ids: string[]): Promise<FollowUpRun> {
+  const startMs = performance.now();
+  const rowsTouched = await tx.run(sql, ...(takesIds ? [arrayValue(ids)] : []));
+  return { tookMs: performance.now() - startMs, rowsTouched };
 }

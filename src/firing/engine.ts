@@ -13,11 +13,23 @@ export interface Engine {
 
 /** Told after the commit. */
 export interface Observer {
-  fired(rule: Rule, source: Source, firings: Firing[]): void;
+  fired(rule: Rule, source: Source, applied: Applied): void;
   held(rule: Rule, ids: string[], state: HoldState, reason: string): void;
+}
+
+/** What one transaction did. */
+export interface Applied {
+  firings: Firing[];
+  /** For each statement of `then`, in order. Empty where no row fired. */
+  followUps: FollowUpRun[];
 }
 
 export interface Firing {
   id: string;
   latenessMs: number;
+}
+
+export interface FollowUpRun {
+  tookMs: number;
+  rowsTouched: number;
 }

@@ -1,6 +1,4 @@
 import type { Database } from '../database/database';
-import { epochMs } from '../database/sql-text';
-import { awaitingFiring } from '../rules/conditions';
 import { inRuleTransaction } from '../rules/rule-transaction';
 import type { Rule } from '../rules/rule';
 
@@ -27,29 +25,6 @@ export async function countRows(db: Database, rule: Rule, condition: string): Pr
     readOnly: true,
   });
   return row?.count ?? 0;
-}
-
-export interface Upcoming {
-  /** By deadline. */
-  rows: OverdueRow[];
-  /** The database's clock is at least this far ahead of `performance.now()`. */
-  clockAheadMs: number;
-}
-
-/** The first rows that await firing now, or will within `aheadMs`. It locks nothing. */
-export function findUpcoming(db: Database, rule: Rule, aheadMs: number, limit: number): Promise<Upcoming> {
-  const text = `SELECT coalesce(json_agg(ot_row ORDER BY "dueAtMs"), '[]') AS rows, ${epochMs('clock_timestamp()')} AS "nowMs"
-                FROM (${byDeadline(rule, awaitingFiring(rule, -aheadMs), 'ASC')}) ot_row`;
-  return inRuleTransaction(
-    db,
-    rule,
-    async (tx) => {
-      type Row = { rows: OverdueRow[]; nowMs: number };
-      const { rows, nowMs } = (await tx.rows<Row>(text, limit))[0] as Row;
-      return { rows, clockAheadMs: nowMs - performance.now() };
-    },
-    { readOnly: true },
-  );
 }
 
 function byDeadline({ id, deadline, table }: Rule, condition: string, order: 'ASC' | 'DESC'): string {

@@ -1,115 +1,123 @@
-import { describeError, isContention, isStatementError, isUnavailable } from '../database/errors';
-import { applyRule } from './apply-rule';
-import { StillEligibleError } from './change-rows';
+import { LOCK_BUDGET_MS } from '../config/tuning';
+import type { Sql } from '../database/database';
+import { classify } from '../database/errors';
 import { mayFire } from '../rules/conditions';
-import type { Engine, Firing } from './engine';
-import { inRuleTransaction } from '../rules/rule-transaction';
-import { holdRows } from './set-aside';
-import { lockRows, type Target } from './lock-rows';
-import { giveWayAgain, hasGivenWayTooLong, PATIENT_LOCK_TIMEOUT_MS } from './patience';
-import { ENTER_GATE } from './pause';
-import { readLines, readTotals } from './read-lines';
-import { linesOnLockedStock } from './release-stock';
 import type { Rule } from '../rules/rule';
+import { inRuleTransaction } from '../rules/rule-transaction';
+import { applyRule } from './apply-rule';
+import type { Engine, Firing } from './engine';
+import { Isolation, type Batch } from './isolate';
+import { LockBudget } from './lock-budget';
+import { lockRows } from './lock-rows';
+import { lockFreeStock, NEEDS_LOCKED_ROW, queueForOne } from './lock-stock';
+import { enterGate } from './pause';
+import { readTotals } from './read-lines';
+import { findStock } from './release-stock';
 import type { Source } from './source';
+import { ordersNeeding, type StockRow } from './stock-rows';
 
-export const BATCH_SIZE = 1000;
-/** For finding, by halving, which rows of a batch wait for a lock. */
-const BRIEF_LOCK_TIMEOUT_MS = 25;
-
-export interface Outcome {
-  /** How many rows were locked and judged. */
-  taken: number;
-  fired: Firing[];
+export interface FireOptions {
+  /** Wait briefly for rows that someone else has locked, instead of passing over them. */
+  wait?: boolean;
+  /** For rows whose holds the caller has claimed: how long it may queue for a stock row that stays busy. */
+  retry?: { queueMs: number };
+  /** Ends the work after the transaction under way. */
+  signal?: AbortSignal;
 }
 
-interface Job {
+export interface Outcome {
+  fired: Firing[];
+  /** Rows that were not judged: someone else has locked them, or they are gone or plainly not eligible. */
+  passedOver: string[];
+  paused: boolean;
+}
+
+interface Job extends FireOptions {
   engine: Engine;
   rule: Rule;
   source: Source;
-  lockTimeoutMs?: number;
+  outcome: Outcome;
+  isolation: Isolation;
 }
 
 /**
- * The one way in which a rule fires: a batch in one transaction. A row that cannot fire is held, and the rest
+ * The one way in which a rule fires: a batch in one transaction. A row that cannot fire is set aside, and the rest
  * fire without it. It rejects only where no row is to blame, and is then safe to call again.
  */
-export function fire(engine: Engine, rule: Rule, target: Target, source: Source): Promise<Outcome> {
-  return attempt({ engine, rule, source }, target);
+export async function fire(
+  engine: Engine,
+  rule: Rule,
+  ids: string[],
+  source: Source,
+  options: FireOptions = {},
+): Promise<Outcome> {
+  const outcome: Outcome = { fired: [], passedOver: [], paused: false };
+  const isolation = new Isolation(engine, rule, source, options.retry !== undefined);
+  const batches: Batch[] = [{ ids }];
+  for (const batch of batches) {
+    if (options.signal?.aborted || outcome.paused) break;
+    if (batch.ids.length > 0)
+      batches.push(...(await fireBatch({ ...options, engine, rule, source, outcome, isolation }, batch)));
+  }
+  return outcome;
 }
 
-async function attempt(job: Job, target: Target): Promise<Outcome> {
-  const { engine, rule, source, lockTimeoutMs } = job;
-  let ids: string[] = [];
-  let fired: Firing[];
+/** Resolves to the batches that are left to try. */
+async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
+  const { engine, rule, source, outcome, retry, wait } = job;
+  const seen: { waiting?: Map<string, string>; locked?: string[] } = {};
+  const transaction = async (tx: Sql) => {
+    if (batch.queueFor) seen.waiting = await lockStockFirst(tx, job, batch.ids, batch.queueFor);
+    const { waiting } = seen;
+    const ids = waiting ? batch.ids.filter((id) => !waiting.has(id)) : batch.ids;
+    const locked = await lockRows(tx, rule, ids, wait);
+    outcome.paused = !locked;
+    if (!locked) return undefined;
+    seen.locked = [...locked.keys()];
+    outcome.passedOver = outcome.passedOver.concat(without(rule, ids, seen.locked));
+    const budget = new LockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
+    const verdict = mayFire(rule, retry !== undefined);
+    return applyRule(tx, { rule, source, locked, verdict, webhooks: engine.webhooks, budget });
+  };
+
+  let rest: Batch[] = [];
   try {
-    fired = await inRuleTransaction(
-      engine.db,
-      rule,
-      async (tx) => {
-        const locked = await lockRows(tx, rule, target);
-        ids = [...locked.keys()];
-        return applyRule(tx, { rule, source, locked, verdict: mayFire(rule), webhooks: engine.webhooks });
-      },
-      { lockTimeoutMs, prelude: [ENTER_GATE] },
-    );
+    const options = { lockTimeoutMs: LOCK_BUDGET_MS, prelude: [enterGate(rule)] };
+    const applied = await inRuleTransaction(engine.db, rule, transaction, options);
+    if (applied?.firings.length) {
+      outcome.fired = outcome.fired.concat(applied.firings);
+      engine.observer.fired(rule, source, applied);
+    }
   } catch (error) {
-    if (ids.length === 0 || isUnavailable(error)) throw error;
-    return { taken: ids.length, fired: await recover(job, ids, error) };
+    const kind = classify(error);
+    if (kind === 'outage' || (!seen.locked && !batch.queueFor && kind !== 'row')) throw error;
+    rest = await job.isolation.isolate({ ...batch, ids: seen.locked ?? batch.ids }, error);
   }
-  if (fired.length > 0) engine.observer.fired(rule, source, fired);
-  return { taken: ids.length, fired };
+  if (seen.waiting) await job.isolation.blameStock(seen.waiting, 'locked', NEEDS_LOCKED_ROW);
+  return rest;
 }
 
-async function recover(job: Job, ids: string[], error: unknown): Promise<Firing[]> {
-  const { rule, source, lockTimeoutMs } = job;
-  if (lockTimeoutMs === PATIENT_LOCK_TIMEOUT_MS) {
-    giveWayAgain(rule);
-    return isolate({ ...job, lockTimeoutMs: undefined }, ids, error);
-  }
-  // A read has someone waiting for its answer.
-  if (isContention(error) && source !== 'read' && hasGivenWayTooLong(rule)) {
-    return (await attempt({ ...job, lockTimeoutMs: PATIENT_LOCK_TIMEOUT_MS }, { ids })).fired;
-  }
-  return isolate(job, ids, error);
+/**
+ * For stock that checkouts never leave free: queues for one row while holding nothing at all, which harms nobody
+ * however long it takes, and then takes whichever others are free. Resolves to the orders that need one that is not.
+ */
+async function lockStockFirst(
+  tx: Sql,
+  { rule, retry }: Job,
+  ids: string[],
+  busy: StockRow[],
+): Promise<Map<string, string>> {
+  const wanted = [];
+  for (const release of rule.releases)
+    wanted.push((await findStock(tx, await readTotals(tx, release, ids))).matched);
+  const budget = new LockBudget(tx, retry?.queueMs ?? 0);
+  await budget.stopWaiting();
+  await queueForOne(tx, busy, budget);
+  return ordersNeeding(tx, await lockFreeStock(tx, wanted), ids);
 }
 
-/** Holds the rows that caused the error, and fires the others. */
-async function isolate(job: Job, ids: string[], error: unknown): Promise<Firing[]> {
-  const contended = isContention(error);
-  const culprits = new Set(await findCulprits(job, ids, error));
-  if (culprits.size === 0) {
-    const half = Math.ceil(ids.length / 2);
-    const next = contended ? { ...job, lockTimeoutMs: BRIEF_LOCK_TIMEOUT_MS } : job;
-    const first = await attempt(next, { ids: ids.slice(0, half) });
-    const second = await attempt(next, { ids: ids.slice(half) });
-    return [...first.fired, ...second.fired];
-  }
-  const reason = contended
-    ? `it needs a row that another transaction has locked (${describeError(error)})`
-    : describeError(error);
-  await holdRows(job.engine, job.rule, [...culprits], contended ? 'locked' : 'failed', reason);
-  const others = ids.filter((id) => !culprits.has(id));
-  return others.length > 0 ? (await attempt(job, { ids: others })).fired : [];
-}
-
-/** Empty where only halving the batch can tell. */
-async function findCulprits({ engine, rule }: Job, ids: string[], error: unknown): Promise<string[]> {
-  if (error instanceof StillEligibleError) return error.ids;
-  if (ids.length === 1 || isStatementError(error)) return ids;
-  if (!isContention(error)) return [];
-  const waiting = new Set<string>();
-  try {
-    await inRuleTransaction(engine.db, rule, async (tx) => {
-      for (const release of rule.releases) {
-        const lines = await linesOnLockedStock(tx, await readTotals(tx, release, ids));
-        for (const [id] of await readLines(tx, [lines], ids)) waiting.add(id);
-      }
-    });
-  } catch (probeError) {
-    // Even SKIP LOCKED waits when a whole table is locked.
-    if (isContention(probeError)) return ids;
-    if (isUnavailable(probeError)) throw probeError;
-  }
-  return ids.filter((id) => waiting.has(id));
+function without({ id: { normalize } }: Rule, ids: string[], locked: string[]): string[] {
+  if (locked.length === ids.length) return [];
+  const spelled = new Set(locked.map(normalize));
+  return ids.filter((id) => !spelled.has(normalize(id)));
 }

@@ -11,17 +11,17 @@ const MARKERS_KEPT_MS = 7 * LOOK_BACK_MS;
 /** Deletes history older than the retention, except where its event is still on its way. */
 export async function pruneHistory(db: Database, retentionMs: number, signal: AbortSignal): Promise<void> {
   const cutoff = `now() - ${intervalMs(retentionMs)}`;
-  await db.run(`DELETE FROM order_timeout.outbox WHERE relay_at IS NULL AND created_at < ${cutoff}`);
+  await db.run(`DELETE FROM ${db.own.outbox} WHERE relay_at IS NULL AND created_at < ${cutoff}`);
   // Ids rise with time, so the walk ends at the first chunk that holds a recent row.
   let after: bigint | undefined = 0n;
   while (after !== undefined && !signal.aborted) {
     const [chunk]: { last: bigint | null; allOld: boolean | null }[] = await db.rows(
-      `WITH chunk AS (SELECT id, fired_at FROM order_timeout.history WHERE id > $1 ORDER BY id LIMIT ${CHUNK}),
+      `WITH chunk AS (SELECT id, fired_at FROM ${db.own.history} WHERE id > $1 ORDER BY id LIMIT ${CHUNK}),
        pruned AS (
-         DELETE FROM order_timeout.history WHERE id = ANY(ARRAY(
+         DELETE FROM ${db.own.history} WHERE id = ANY(ARRAY(
            SELECT id FROM chunk WHERE fired_at < ${cutoff}
-             AND NOT EXISTS (SELECT FROM order_timeout.outbox WHERE created_at = fired_at AND relay_at IS NOT NULL)
-             AND NOT EXISTS (SELECT FROM order_timeout.deliveries WHERE history_id = id AND retry_at IS NOT NULL))))
+             AND NOT EXISTS (SELECT FROM ${db.own.outbox} WHERE created_at = fired_at AND relay_at IS NOT NULL)
+             AND NOT EXISTS (SELECT FROM ${db.own.deliveries} WHERE history_id = id AND retry_at IS NOT NULL))))
        SELECT max(id) AS last, bool_and(fired_at < ${cutoff}) AS "allOld" FROM chunk`,
       after,
     );
@@ -34,9 +34,9 @@ export async function pruneMarkers(db: Database, rule: Rule, retentionMs: number
   const ageMs = Math.max(retentionMs, MARKERS_KEPT_MS) + rule.definition.due.offsetMs;
   await db.run(
     `WITH pruned AS (
-       DELETE FROM order_timeout.markers
+       DELETE FROM ${db.own.markers}
        WHERE rule = $1 AND due_value < extract(epoch FROM now() - ${intervalMs(ageMs)}) RETURNING due_value)
-     INSERT INTO order_timeout.rule_states (rule, pruned_up_to) SELECT $1, max(due_value) FROM pruned HAVING count(*) > 0
+     INSERT INTO ${db.own.ruleStates} (rule, pruned_up_to) SELECT $1, max(due_value) FROM pruned HAVING count(*) > 0
      ON CONFLICT (rule) DO UPDATE SET pruned_up_to = greatest(rule_states.pruned_up_to, excluded.pruned_up_to)`,
     rule.name,
   );
@@ -46,16 +46,15 @@ export async function pruneMarkers(db: Database, rule: Rule, retentionMs: number
 export function holdIsLive(rule: Rule): string {
   const waits = `${rule.deadline.value} = ot_holds.due_value AND ${eligible(rule)} AND ${unmarked(rule)}`;
   // Our own collation would keep the shop's index from being used.
-  const id = `(ot_holds.row_id COLLATE "default")::${rule.id.type}`;
-  return `coalesce((SELECT bool_or(${unindexed(waits)}) FROM ${rule.table.sql}
-                    WHERE ${rule.id.sql} = ANY(ARRAY(SELECT ${id}))), false)`;
+  const ids = `ARRAY[ot_holds.row_id COLLATE "default"]`;
+  return `coalesce((SELECT bool_or(${unindexed(waits)}) FROM ${rule.table.sql} WHERE ${rule.id.among(ids)}), false)`;
 }
 
 /** A `skip` is kept for the retention, in case its row becomes eligible again with the same deadline. */
 export async function pruneHolds(db: Database, rule: Rule, retentionMs: number): Promise<void> {
   await inRuleTransaction(db, rule, (tx) =>
     tx.run(
-      `DELETE FROM order_timeout.holds ot_holds
+      `DELETE FROM ${db.own.holds} ot_holds
        WHERE ot_holds.rule = $1 AND NOT ${holdIsLive(rule)}
          AND (ot_holds.state <> 'skipped' OR ot_holds.updated_at < now() - ${intervalMs(retentionMs)})`,
       rule.name,

@@ -1,10 +1,8 @@
-import type { Sql } from '../database/database';
-import { isContention, isDataError } from '../database/errors';
-import { epochMs } from '../database/sql-text';
+import { isContention } from '../database/errors';
+import type { Rule } from '../rules/rule';
 import type { Engine } from './engine';
 import { fire } from './fire';
-import { inspectRows, type Inspection, type RowView } from './row-state';
-import type { Rule } from '../rules/rule';
+import { readRowStates, type RowState } from './row-state';
 
 export const ROW_STATES = [
   'waiting',
@@ -15,10 +13,9 @@ export const ROW_STATES = [
   'skipped',
   'failed',
 ] as const;
-export type RowState = (typeof ROW_STATES)[number];
 
 export interface Reading {
-  state: RowState;
+  state: (typeof ROW_STATES)[number];
   dueAtMs: number | null;
   nowMs: number;
 }
@@ -27,28 +24,17 @@ export interface Reading {
 export async function readRow(engine: Engine, rule: Rule, typedId: string): Promise<Reading | undefined> {
   const id = rule.id.normalize(typedId);
   if (id === undefined) return undefined;
-  try {
-    return await readAndFire(engine, rule, id);
-  } catch (error) {
-    // `when` raises on this row, so nothing more can be said of it.
-    if (!isDataError(error)) throw error;
-    const [clock] = await engine.db.rows<{ nowMs: number }>(`SELECT ${epochMs('now()')} AS "nowMs"`);
-    return clock && { state: 'failed', dueAtMs: null, ...clock };
-  }
-}
-
-async function readAndFire(engine: Engine, rule: Rule, id: string): Promise<Reading | undefined> {
-  let inspection = await inspectRows(engine.db, rule, [id]);
-  if (inspection.rows.get(id)?.state === 'due') {
+  let states = await readRowStates(engine, rule, [id], 'read');
+  if (states.rows.get(id)?.state === 'due') {
     await fireOnRead(engine, rule, id);
-    inspection = await inspectRows(engine.db, rule, [id]);
+    states = await readRowStates(engine, rule, [id], 'read');
   }
-  const row = inspection.rows.get(id);
+  const row = states.rows.get(id);
   return (
     row && {
-      state: await stateOf(engine.db, rule, inspection, row),
+      state: await stateOf(engine, rule, states.paused, row),
       dueAtMs: row.dueAtMs,
-      nowMs: inspection.nowMs,
+      nowMs: states.nowMs,
     }
   );
 }
@@ -56,22 +42,23 @@ async function readAndFire(engine: Engine, rule: Rule, id: string): Promise<Read
 /** It waits briefly for a payment or a close under way, and never for a `confirm` endpoint. */
 export async function fireOnRead(engine: Engine, rule: Rule, id: string): Promise<void> {
   try {
-    await fire(engine, rule, { ids: [id], wait: true }, 'read');
+    await fire(engine, rule, [id], 'read', { wait: true });
   } catch (error) {
     if (!isContention(error)) throw error;
   }
 }
 
-export async function stateOf(sql: Sql, rule: Rule, { paused }: Inspection, row: RowView): Promise<RowState> {
+async function stateOf(
+  { db }: Engine,
+  rule: Rule,
+  paused: boolean,
+  row: RowState,
+): Promise<Reading['state']> {
   if (row.state === 'waiting') return 'waiting';
   if (row.state === 'marked') return 'fired';
   if (row.state === 'ineligible') {
-    const history = await sql.rows(
-      'SELECT 1 FROM order_timeout.history WHERE row_id = $1 AND rule = $2 LIMIT 1',
-      row.id,
-      rule.name,
-    );
-    return history.length > 0 ? 'fired' : 'ineligible';
+    const query = { where: { rowId: row.id, rule: rule.name }, select: { id: true } };
+    return (await db.transaction(({ models }) => models.history.findFirst(query))) ? 'fired' : 'ineligible';
   }
   const held = row.hold?.state;
   if (held === 'failed' || held === 'skipped') return held;

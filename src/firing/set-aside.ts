@@ -1,51 +1,66 @@
-import { arrayValue, epochMs, intervalMs } from '../database/sql-text';
-import { named } from '../rules/conditions';
-import type { Engine } from './engine';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import { BACK_OFF_MS } from '../config/tuning';
+import { arrayValue, intervalMs } from '../database/sql-text';
+import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../rules/conditions';
 import type { Rule } from '../rules/rule';
-
-/** The first back-off, which doubles with each attempt, and the longest. */
-const BACK_OFF_MS = {
-  failed: [1000, 300_000],
-  locked: [250, 2000],
-  unconfirmed: [1000, 60_000],
-} as const;
-
-type Setback = keyof typeof BACK_OFF_MS;
+import { inRuleTransaction } from '../rules/rule-transaction';
+import type { Engine } from './engine';
+import type { Source } from './source';
 
 const MAX_REASON_LENGTH = 1000;
 
+export const ROW_IS_LOCKED = 'another transaction has locked the row';
+
+export interface Setback {
+  state: keyof typeof BACK_OFF_MS;
+  /** By id. */
+  reasons: Map<string, string>;
+  /** What found the rows. History gives it as the source if a retry fires them. */
+  source: Source;
+}
+
+export function sameReason(ids: string[], reason: string): Map<string, string> {
+  return new Map(ids.map((id) => [id, reason]));
+}
+
 /**
- * Records why rows did not fire, which keeps them out of every batch until their back-off ends. Resolves to the
- * shortest back-off, or to nothing where no row was held.
+ * Writes a hold for each row, which says why it did not fire and keeps it out of every batch. The retrier takes it
+ * when its back-off ends. Resolves to how many of the rows were still there to hold.
  */
-export async function holdRows(
+export async function setAside(
   engine: Engine,
   rule: Rule,
-  ids: string[],
-  state: Setback,
-  reason: string,
-): Promise<number | undefined> {
-  const { id, deadline, table } = rule;
+  { state, reasons, source }: Setback,
+): Promise<number> {
+  const [firstReason] = reasons.values();
+  if (firstReason === undefined) return 0;
+  const { id, deadline, table, own } = rule;
   const [firstMs, longestMs] = BACK_OFF_MS[state];
-  const earlier = 'CASE WHEN holds.due_value = excluded.due_value THEN holds.attempts ELSE 0 END';
-  const held = await inRuleTransaction(engine.db, rule, (tx) =>
-    tx.rows<{ waitMs: number }>(
-      `INSERT INTO order_timeout.holds (rule, row_id, due_value, state, reason, attempts, until)
-       SELECT $2, ${id.textSql}, ${deadline.value}, $3::order_timeout.hold_state, $4, 1, now() + ${intervalMs(firstMs)}
-       FROM ${table.sql} WHERE ${named(rule)} AND ${deadline.dueMs} IS NOT NULL ORDER BY 2
+  const sameDeadline = 'ot_hold.due_value = excluded.due_value';
+  const earlier = `CASE WHEN ${sameDeadline} THEN ot_hold.attempts ELSE 0 END`;
+  const ownReasons = [...reasons].filter(([, reason]) => reason !== firstReason);
+  const count = await inRuleTransaction(engine.db, rule, (tx) =>
+    tx.run(
+      `INSERT INTO ${own.holds} AS ot_hold (rule, row_id, due_value, state, reason, source, attempts, until)
+       SELECT $2, ${id.textSql}, ${deadline.value}, $3::${own.schema}.hold_state, coalesce($5::jsonb ->> ${id.textSql}, $4), $6,
+              1, now() + ${intervalMs(firstMs)}
+       FROM ${table.sql} WHERE ${named(rule)} AND ${unindexed(mayBeEligible(rule))} AND ${deadline.dueMs} IS NOT NULL ORDER BY 2
        ON CONFLICT (rule, row_id) DO UPDATE
-       SET due_value = excluded.due_value, state = excluded.state, reason = excluded.reason, updated_at = now(),
-           attempts = ${earlier} + 1,
+       SET due_value = excluded.due_value, state = excluded.state, reason = excluded.reason, source = excluded.source,
+           confirmed_until = CASE WHEN ${sameDeadline} THEN ${CONFIRMED_UNTIL} END, updated_at = now(), attempts = ${earlier} + 1,
            until = now() + ${intervalMs(`least(${firstMs} * 2 ^ least(${earlier}, 20), ${longestMs})`)}
-       WHERE holds.state <> 'skipped' OR holds.due_value <> excluded.due_value
-       RETURNING ${epochMs('until - now()')} AS "waitMs"`,
-      arrayValue(ids),
+       WHERE ot_hold.state <> 'skipped' OR NOT ${sameDeadline}`,
+      arrayValue([...reasons.keys()]),
       rule.name,
       state,
-      reason.replaceAll('\0', '').slice(0, MAX_REASON_LENGTH),
+      storable(firstReason),
+      JSON.stringify(Object.fromEntries(ownReasons.map(([id, reason]) => [id, storable(reason)]))),
+      source,
     ),
   );
-  engine.observer.held(rule, ids, state, reason);
-  return held.length > 0 ? Math.min(...held.map(({ waitMs }) => waitMs)) : undefined;
+  if (count > 0) engine.observer.held(rule, [...reasons.keys()], state, firstReason);
+  return count;
+}
+
+function storable(reason: string): string {
+  return reason.slice(0, MAX_REASON_LENGTH).replace(/[\0\p{Surrogate}]/gu, '');
 }

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { inTime } from '../admin/reports/pacing';
 import type { Sql } from '../database/database';
 import { describeError } from '../database/errors';
 import type { Problem } from '../observe/problems';
-import { PAUSED } from '../rules/conditions';
-import { sweepName } from '../workers/sweep';
+import { readAvailability } from '../firing/pause';
+import { pollerName } from '../workers/due-poller';
 import type { Workers } from '../workers/workers';
 
 const PING_TIMEOUT_MS = 2000;
@@ -23,33 +23,25 @@ export async function checkReadiness(
   problems: Problem[],
 ): Promise<Readiness> {
   const { failure, paused } = await ping(workers.engine.db);
-  const { topology, closer, links, rules } = workers;
+  const { topology, consumer, links, rules } = workers;
   const degraded = [...problems];
   if (failure) degraded.unshift({ part: 'postgres', reason: failure });
   if (paused) degraded.push({ part: 'firing', reason: 'paused; "order-timeout resume" ends that' });
   if (topology.state === 'unknown') degraded.push({ part: 'topology', reason: 'not declared yet' });
-  const consumes = closer.state !== 'stopped' && links.consuming.connected;
+  const consumes = consumer.state !== 'stopped' && links.consuming.connected;
   if (!consumes && !degraded.some(({ part }) => part === 'closer'))
     degraded.push({ part: 'closer', reason: 'not consuming' });
-  const canFire = consumes || (sweeps && closer.hasStarted);
+  const canFire = consumes || (sweeps && consumer.hasStarted);
   // Postgres answers, but the orders' table is gone, say, or the grant on it.
-  const unusable = rules.defaults.every((rule) => problems.some(({ part }) => part === sweepName(rule)));
+  const unusable = rules.defaults.every((rule) => problems.some(({ part }) => part === pollerName(rule)));
   return { ready: !failure && topology.state === 'declared' && canFire && !unusable, degraded };
 }
 
 async function ping(sql: Sql): Promise<{ failure?: string; paused?: boolean }> {
-  const asked = sql
-    .rows<{ paused: boolean; readOnly: boolean }>(
-      `SELECT ${PAUSED} AS paused, current_setting('transaction_read_only')::bool AS "readOnly"`,
-    )
-    .then(
-      ([row]) => ({ paused: row?.paused, failure: row?.readOnly ? 'the server is read-only' : undefined }),
-      (error: unknown) => ({ failure: describeError(error) }),
-    );
-  const silence = sleep(
-    PING_TIMEOUT_MS,
-    { failure: `no answer within ${PING_TIMEOUT_MS} ms` },
-    { ref: false },
-  );
-  return Promise.race([asked, silence]);
+  try {
+    const { paused, readOnly } = await inTime(readAvailability(sql), PING_TIMEOUT_MS);
+    return { paused, failure: readOnly ? 'the server is read-only' : undefined };
+  } catch (error) {
+    return { failure: describeError(error) };
+  }
 }

@@ -47,7 +47,7 @@ function setConnections({ connectionUp, consuming }: Gauges, postgres: boolean, 
   connectionUp.set({ to: 'rabbitmq_consumer' }, Number(consumer?.connected ?? false));
   // Under a memory or disk alarm it stays connected, and can publish nothing.
   connectionUp.set({ to: 'rabbitmq_publisher' }, Number(publisher !== undefined && !publisher.problem));
-  consuming.set(Number(workers?.closer.state === 'consuming' && workers.links.consuming.connected));
+  consuming.set(Number(workers?.consumer.state === 'consuming' && workers.links.consuming.connected));
 }
 
 function setOutstanding(

@@ -21,6 +21,13 @@ export function createMetrics({ ofProcess = false } = {}) {
       buckets: [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300],
       registers,
     }),
+    thenDuration: new Histogram({
+      name: 'order_timeout_then_seconds',
+      help: 'How long a statement of "then" took for one batch, by its index.',
+      labelNames: ['rule', 'statement'],
+      buckets: [0.005, 0.025, 0.1, 0.25, 1, 5],
+      registers,
+    }),
     wakeUps: new Counter({
       name: 'order_timeout_wake_ups_total',
       help: 'Messages taken from the close queue, by outcome: done, waits_again, not_found, deleted or parked.',

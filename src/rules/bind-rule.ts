@@ -3,6 +3,8 @@ import { bindDeadline } from './bind-deadline';
 import { bindFollowUp } from './bind-follow-up';
 import { bindId } from './bind-id';
 import { bindRelease } from './bind-release';
+import { countIndependent, readOpaqueNames } from './follow-up-order';
+import { plainPart } from './plain-part';
 import { resolveTable } from './resolve-names';
 import { resolveZone } from './resolve-zone';
 import type { Release, Rule, RuleDefinition } from './rule';
@@ -19,6 +21,7 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
   for (const [index, release] of definition.release.entries()) {
     releases.push(await bindRelease(binding, id, `${subject}.release[${index}]`, release));
   }
+  const opaque = definition.preset ? new Set<string>() : await readOpaqueNames(db);
   return {
     name,
     definition,
@@ -28,7 +31,10 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     deadline: await bindDeadline(binding, `${subject}.due`),
     zone,
     when: `(${when ?? 'true'})`,
-    set,
+    plainWhen: plainPart(when ?? '') || 'true',
+    action: set === undefined ? { type: 'notify' } : { type: 'set', assignments: set },
+    triggered: opaque.has(table.name.toLowerCase()),
+    followUpsBeforeRelease: countIndependent(definition.then, releases, opaque),
     releases,
     followUps: definition.then.map((statement, index) =>
       bindFollowUp(id, `${subject}.then[${index}]`, statement),

@@ -23,7 +23,7 @@ const REFUSE_POLICIES = 'SET LOCAL row_security = off';
 const REFUSED = '42501';
 
 /** The rules that have met a policy, and how each reaches its tables. */
-const underPolicies = new WeakMap<Rule, TableUse[]>();
+const underPolicies = new WeakMap<Rule['definition'], TableUse[]>();
 
 type Options = Omit<TransactionOptions, 'zone'>;
 
@@ -39,7 +39,7 @@ export async function inRuleTransaction<T>(
   options: Options = {},
 ): Promise<T> {
   if (rule.definition.preset) return open(db, rule, work, options, []);
-  const uses = underPolicies.get(rule);
+  const uses = underPolicies.get(rule.definition);
   try {
     if (!uses) return await open(db, rule, work, options, [SEARCH_PATH, REFUSE_POLICIES]);
     return await open(db, rule, (tx) => checkingPolicies(tx, uses, work), options, [SEARCH_PATH]);
@@ -55,7 +55,7 @@ export async function inRuleTransaction<T>(
 /** From now on the rule's transactions let policies apply, and check before they commit that those hide nothing. */
 export async function expectPolicies(db: Database, rule: Rule): Promise<TableUse[]> {
   const uses = await readTableUses(db, rule);
-  underPolicies.set(rule, uses);
+  underPolicies.set(rule.definition, uses);
   return uses;
 }
 

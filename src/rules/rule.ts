@@ -35,11 +35,23 @@ export interface Rule {
   /** `null` is the database's own zone. */
   zone: string | null;
   when: string;
-  /** Absent where the rule fires once for each row and deadline. */
-  set?: string;
+  /** The part of `when` that no row can make raise. */
+  plainWhen: string;
+  action: Action;
+  /** A change to the table may run a trigger, which can lock or undo anything. */
+  triggered: boolean;
   releases: Release[];
   followUps: FollowUp[];
+  /** How many of them can run before the release with the same result. */
+  followUpsBeforeRelease: number;
 }
+
+/** What firing does to a row. */
+export type Action =
+  /** Changes it so that it no longer meets `when`. */
+  | { type: 'set'; assignments: string }
+  /** Leaves it as it is, and keeps a marker so that the rule fires once for each deadline. */
+  | { type: 'notify' };
 
 export interface Release {
   /** For a query, `sql` is its alias. */

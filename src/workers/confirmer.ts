@@ -1,25 +1,37 @@
 import { setMaxListeners } from 'node:events';
+import PQueue from 'p-queue';
 import { describeError } from '../database/errors';
-import type { Problems } from '../observe/problems';
 import { confirmRow } from '../events/confirm-row';
+import { endRetries } from '../firing/claim-retries';
 import type { Engine } from '../firing/engine';
 import { fire } from '../firing/fire';
-import type { Rule } from '../rules/rule';
+import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Source } from '../firing/source';
+import type { Problems } from '../observe/problems';
+import type { Rule } from '../rules/rule';
 
 const CONCURRENCY = 16;
-/** A row that finds the line full comes back with its wake-up, or with the sweep. */
-const MAX_IN_LINE = 10_000;
+/** A row that finds the queue full comes back with its wake-up, or with the sweep. */
+const MAX_WAITING = 10_000;
 
-interface Line {
-  waiting: Map<string, Source>;
-  asking: Map<string, Promise<void>>;
+interface Request {
+  source: Source;
+  /** The retrier's claim on the row's hold. */
+  claim?: Date;
 }
 
-/** Asks `confirm` endpoints in the background, each rule in a line of its own, and fires the rows they allow. */
+interface Questions {
+  open: PQueue;
+  /** Retries pass through here first, so that they take half of the slots at most. */
+  retries: PQueue;
+  requests: Map<string, Request>;
+}
+
+/** Asks `confirm` endpoints in the background, each rule in a queue of its own, and fires the rows they allow. */
 export class Confirmer {
-  private readonly lines = new Map<Rule, Line>();
+  private readonly byRule = new Map<Rule, Questions>();
   private readonly abort = new AbortController();
+  private requested = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -28,47 +40,54 @@ export class Confirmer {
     setMaxListeners(0, this.abort.signal);
   }
 
-  request(rule: Rule, ids: string[], source: Source): void {
-    const line: Line = this.lines.get(rule) ?? { waiting: new Map(), asking: new Map() };
-    this.lines.set(rule, line);
-    for (const id of ids) {
-      const known = line.waiting.has(id) || line.asking.has(id);
-      if (!known && line.waiting.size < MAX_IN_LINE) line.waiting.set(id, source);
+  request(rule: Rule, ids: string[], source: Source, claim?: Date): void {
+    const { open, retries, requests } = this.questionsOf(rule);
+    for (const id of ids.slice(-MAX_WAITING)) {
+      const known = requests.get(id);
+      if (known) known.claim = claim ?? known.claim;
+      if (known || (claim ? retries : open).size >= MAX_WAITING) continue;
+      const request = { source, claim };
+      requests.set(id, request);
+      const ask = () => this.ask(rule, id, request).finally(() => requests.delete(id));
+      // The newest first, so that a row which falls due now does not wait behind a crowd of slow ones.
+      if (claim) void retries.add(() => open.add(ask));
+      else void open.add(ask, { priority: ++this.requested });
     }
-    this.advance(rule, line);
   }
 
   async stop(): Promise<void> {
     this.abort.abort();
-    await Promise.all([...this.lines.values()].flatMap((line) => [...line.asking.values()]));
+    await Promise.all(
+      [...this.byRule.values()].flatMap(({ open, retries }) => [retries.onIdle(), open.onIdle()]),
+    );
   }
 
-  private advance(rule: Rule, line: Line): void {
-    for (const [id, source] of line.waiting) {
-      if (line.asking.size >= CONCURRENCY || this.abort.signal.aborted) return;
-      line.waiting.delete(id);
-      const asked = this.ask(rule, id, source).then((reachable) => {
-        line.asking.delete(id);
-        if (!reachable) line.waiting.clear();
-        this.advance(rule, line);
-      });
-      line.asking.set(id, asked);
-    }
+  private questionsOf(rule: Rule): Questions {
+    const questions = this.byRule.get(rule) ?? {
+      open: new PQueue({ concurrency: CONCURRENCY }),
+      retries: new PQueue({ concurrency: CONCURRENCY / 2 }),
+      requests: new Map(),
+    };
+    this.byRule.set(rule, questions);
+    return questions;
   }
 
-  /** Resolves to whether Postgres could be used. */
-  private async ask(rule: Rule, id: string, source: Source): Promise<boolean> {
+  private async ask(rule: Rule, id: string, { source, claim }: Request): Promise<void> {
+    const { engine } = this;
+    const { signal } = this.abort;
     const endpoint = rule.definition.confirm;
     const part = `confirm ${rule.name}`;
+    if (!endpoint || signal.aborted) return;
     try {
-      if (endpoint && (await confirmRow(this.engine, { rule, endpoint, id }, this.abort.signal))) {
-        await fire(this.engine, rule, { ids: [id], wait: true }, source);
-      }
+      const freshUntil = await confirmRow(engine, { rule, endpoint, id, source, claim }, signal);
+      const outcome = freshUntil && (await fire(engine, rule, [id], source));
+      const reasons = sameReason(outcome?.passedOver ?? [], ROW_IS_LOCKED);
+      await setAside(engine, rule, { state: 'locked', reasons, source });
+      const ended = freshUntil ?? claim;
+      if (ended && !outcome?.paused) await endRetries(engine.db, rule, [id], ended);
       this.problems.report(part, undefined);
-      return true;
     } catch (error) {
       this.problems.note(part, describeError(error));
-      return false;
     }
   }
 }

@@ -6,7 +6,6 @@ import type { Database } from '../database/database';
 import type { Problems } from '../observe/problems';
 import { readEvents, type StoredEvent } from '../events/cloud-event';
 import { claimOutbox, markUnrouted, removeRelayed, type OutboxBatch } from '../events/outbox';
-import type { Drainer } from './drainer';
 import { Loop } from './loop';
 
 /** Finds what other replicas left behind. This replica's own commits nudge the loop. */
@@ -24,15 +23,10 @@ export class EventRelay {
   constructor(
     private readonly db: Database,
     link: Link,
-    drainer: Drainer,
     problems: Problems,
   ) {
     this.publisher = new Publisher(link);
-    this.loop = new Loop('event relay', POLL_MS, problems, async () => {
-      // Stock that is still held matters more than news of stock that is back.
-      await drainer.yieldToBacklog();
-      return !link.problem && (await this.relay());
-    });
+    this.loop = new Loop('event relay', POLL_MS, problems, async () => !link.problem && (await this.relay()));
   }
 
   nudge(): void {

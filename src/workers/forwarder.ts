@@ -9,10 +9,11 @@ import { contentOf, nextHop } from '../broker/wake-up';
 import { quote } from '../config/error';
 import type { Database } from '../database/database';
 import { describeError } from '../database/errors';
+import { storeParked } from '../database/parked-messages';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import type { Visit } from './read-wake-ups';
+import type { Received } from './read-wake-ups';
 
 /** A wake-up can beat its row's commit. These waits add up to about a minute. */
 const NOT_FOUND_WAITS_MS = [1, 1, 1, 2, 2, 2, 2, 5, 5, 5, 5, 10, 10, 10].map((seconds) => seconds * 1000);
@@ -45,10 +46,10 @@ export class Forwarder {
   }
 
   /** `lookAtMs` is by `performance.now()`. Each hop is worked out from it afresh, so error never adds up. */
-  waitAgain(from: Subscription, { delivery, wakeUp }: Visit, lookAtMs: number): void {
+  waitAgain(from: Subscription, { delivery, wakeUp }: Received, lookAtMs: number): void {
     const remainingMs = (): number => Math.max(lookAtMs - performance.now(), 0);
-    if (remainingMs() < SHORTEST_STANDARD_MS && from.canHold)
-      return from.hold(delivery, Math.ceil(remainingMs()) + 1);
+    if (remainingMs() < SHORTEST_STANDARD_MS && from.canDefer)
+      return from.defer(delivery, Math.ceil(remainingMs()) + 1);
     const hopMs = (): number => this.parts.waitQueues.hopWithin(remainingMs()) ?? SHORTEST_STANDARD_MS;
     // If no confirm has come by the deadline, the delivery in hand must do the job.
     const timeoutMs = Math.min(Math.ceil(remainingMs() / 1000) * 1000 + 1000, CONFIRM_TIMEOUT_MS);
@@ -57,7 +58,7 @@ export class Forwarder {
   }
 
   /** The original body travels on, so that it is whole if it ends up parked. */
-  retryNotFound(from: Subscription, { delivery, wakeUp }: Visit): void {
+  retryNotFound(from: Subscription, { delivery, wakeUp }: Received): void {
     const header: unknown = delivery.properties.headers?.[MISSES_HEADER];
     const misses = typeof header === 'number' ? header : 0;
     const waitMs = NOT_FOUND_WAITS_MS[misses];
@@ -79,14 +80,7 @@ export class Forwarder {
     const content = portable(delivery.body, delivery.properties);
     const parked = this.parking
       .publish(() => parkedMessage(content, reason), PARK_TIMEOUT_MS)
-      .catch(() =>
-        this.parts.db.run(
-          'INSERT INTO order_timeout.parked_messages (body, properties, reason) VALUES ($1, $2, $3)',
-          content.body,
-          JSON.stringify(content.properties),
-          reason,
-        ),
-      )
+      .catch(() => storeParked(this.parts.db, content.body, JSON.stringify(content.properties), reason))
       .then(() => this.parts.log.warn({ reason, bytes: content.body.length }, 'parked a message'));
     this.track(from, delivery, 'parked', parked);
   }
@@ -110,7 +104,7 @@ export class Forwarder {
           this.parts.problems.report('forwarder', undefined);
         },
         (error: unknown) => {
-          from.hold(delivery, RETRY_MS);
+          from.defer(delivery, RETRY_MS);
           // Without its figures, so that one fault is one log line.
           this.parts.problems.note('forwarder', describeError(error).replace(/ within \d+ ms/, ''));
         },

@@ -1,22 +1,27 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../database/errors';
 import type { Problems } from '../observe/problems';
 
 const RETRY_MS = 500;
 const LONGEST_RETRY_MS = 2000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** Nudges come with every commit. This much rest lets their work gather into one pass. */
+/** Nudges come with every commit. Passes start at least this far apart, so that their work gathers. */
 const NUDGE_MS = 50;
 
-/** Resolves to `true` where there is more to do at once. */
-export type Pass = (signal: AbortSignal) => Promise<boolean>;
+/** Resolves to `true` where there is more to do at once, or to the time after which there will be. */
+export type Pass = (signal: AbortSignal) => Promise<boolean | number>;
+
+/** Ends early, and does not reject, at the signal. */
+export async function rest(delayMs: number, signal: AbortSignal): Promise<void> {
+  if (delayMs > 0)
+    await sleep(Math.min(Math.ceil(delayMs), 2 ** 31 - 1), undefined, { signal }).catch(() => undefined);
+}
 
 /** Runs a pass again and again. A failure is reported under the loop's name, and retried soon. */
 export class Loop {
   private readonly abort = new AbortController();
   private readonly finished: Promise<void>;
-  private nudged = false;
-  private rest: { timer: NodeJS.Timeout; end: () => void } | undefined;
+  private nudged = new AbortController();
 
   constructor(
     private readonly name: string,
@@ -30,17 +35,13 @@ export class Loop {
 
   /** Brings the next pass forward. */
   nudge(): void {
-    if (this.nudged) return;
-    this.nudged = true;
-    if (!this.rest) return;
-    clearTimeout(this.rest.timer);
-    this.rest.timer = setTimeout(this.rest.end, NUDGE_MS);
+    if (!this.nudged.signal.aborted) this.nudged.abort();
   }
 
   /** Waits for the pass under way. */
   async stop(): Promise<void> {
     this.abort.abort();
-    this.rest?.end();
+    this.nudge();
     await this.finished;
   }
 
@@ -48,26 +49,20 @@ export class Loop {
     const { signal } = this.abort;
     let failures = 0;
     while (!signal.aborted) {
-      this.nudged = false;
+      this.nudged = new AbortController();
+      const startMs = performance.now();
       try {
         const more = await pass(signal);
         failures = 0;
         this.problems.report(this.name, undefined);
-        if (!more) await this.sleep(this.intervalMs);
+        if (more === true) continue;
+        await rest(Math.min(more === false ? Infinity : more, this.intervalMs), this.nudged.signal);
+        await rest(startMs + NUDGE_MS - performance.now(), signal);
       } catch (error) {
         this.problems.report(this.name, describeError(error));
         // Nudges must not turn a failing pass into a busy loop.
-        this.nudged = true;
-        await this.sleep(Math.min(RETRY_MS * ++failures, LONGEST_RETRY_MS), false);
+        await rest(Math.min(RETRY_MS * ++failures, LONGEST_RETRY_MS), signal);
       }
     }
-  }
-
-  private async sleep(delayMs: number, nudgeable = true): Promise<void> {
-    if (this.abort.signal.aborted) return;
-    const restMs = nudgeable && this.nudged ? NUDGE_MS : Math.min(delayMs, LONGEST_TIMER_MS);
-    await new Promise<void>((end) => (this.rest = { timer: setTimeout(end, restMs), end }));
-    clearTimeout(this.rest?.timer);
-    this.rest = undefined;
   }
 }

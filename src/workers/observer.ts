@@ -1,35 +1,74 @@
+import { SLOW_THEN } from '../config/tuning';
+import type { Database } from '../database/database';
+import { describeError } from '../database/errors';
+import type { Applied, Observer } from '../firing/engine';
+import { recordSlowThen } from '../firing/slow-then';
+import { FIRING_SOURCES } from '../firing/source';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
-import type { Observer } from '../firing/engine';
+import type { Summary } from '../observe/summary';
+import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
-import { FIRING_SOURCES } from '../firing/source';
 
 const LOGGED_IDS = 10;
 
-/** Turns what the engine does into metrics and one log line for each batch. */
-export function createObserver(
-  rules: RuleSet,
-  log: Log,
-  metrics: Metrics,
-  eventsStored: () => void,
-): Observer {
+export interface ObserverParts {
+  db: Database;
+  rules: RuleSet;
+  log: Log;
+  metrics: Metrics;
+  summary: Summary;
+  onFired: () => void;
+  onHeld: (rule: Rule) => void;
+}
+
+/** Turns what the engine does into metrics and the log: a line for each batch that fires, and a summary of the rest. */
+export function createObserver({
+  db,
+  rules,
+  log,
+  metrics,
+  summary,
+  onFired,
+  onHeld,
+}: ObserverParts): Observer {
   // A series that first appears at 1 shows no increase.
   for (const { name: rule } of rules.all) {
     metrics.lateness.zero({ rule });
     for (const source of FIRING_SOURCES) metrics.firings.inc({ rule, source }, 0);
   }
+
+  function measureThen(rule: Rule, { firings, followUps }: Applied): void {
+    const rows = firings.length;
+    for (const [index, { tookMs }] of followUps.entries()) {
+      metrics.thenDuration.observe({ rule: rule.name, statement: index }, tookMs / 1000);
+      if (tookMs < SLOW_THEN.ms + rows * SLOW_THEN.perRowMs) continue;
+      summary.add(`then ${rule.name}`, 1, () => {
+        log.warn({ rule: rule.name, statement: index, tookMs: Math.round(tookMs), rows }, 'slow then');
+        recordSlowThen(db, rule, { index, tookMs, rows }).catch((error: unknown) =>
+          log.warn({ reason: describeError(error) }, 'could not record a slow then'),
+        );
+      });
+    }
+  }
+
   return {
-    fired({ name: rule }, source, firings) {
-      metrics.firings.inc({ rule, source }, firings.length);
-      const lateness = metrics.lateness.labels({ rule });
+    fired(rule, source, applied) {
+      const { firings } = applied;
+      metrics.firings.inc({ rule: rule.name, source }, firings.length);
+      const lateness = metrics.lateness.labels({ rule: rule.name });
       for (const { latenessMs } of firings) lateness.observe(latenessMs / 1000);
       const ids = firings.slice(0, LOGGED_IDS).map(({ id }) => id);
-      log.info({ rule, source, count: firings.length, ids }, 'fired');
-      eventsStored();
+      log.info({ rule: rule.name, source, count: firings.length, ids }, 'fired');
+      measureThen(rule, applied);
+      onFired();
     },
-    held({ name: rule }, ids, state, reason) {
-      const level = state === 'failed' ? 'error' : 'warn';
-      log[level]({ rule, state, reason, count: ids.length, ids: ids.slice(0, LOGGED_IDS) }, 'held');
+    held(rule, ids, state, reason) {
+      const line = { rule: rule.name, state, reason, ids: ids.slice(0, LOGGED_IDS) };
+      summary.add(`${state} ${rule.name}`, ids.length, (count) =>
+        log[state === 'failed' ? 'error' : 'warn']({ ...line, count }, 'held'),
+      );
+      onHeld(rule);
     },
   };
 }

@@ -5,7 +5,7 @@ import { quote } from '../config/error';
 import { tableLabel, type Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 
-export interface Visit {
+export interface Received {
   delivery: Delivery;
   wakeUp: WakeUp;
   /** The normalized id under each rule that the wake-up is for. */
@@ -18,28 +18,28 @@ export interface Unreadable {
 }
 
 export interface WakeUps {
-  visits: Visit[];
+  wakeUps: Received[];
   unreadable: Unreadable[];
 }
 
 export function readWakeUps(deliveries: Delivery[], rules: RuleSet): WakeUps {
-  const visits: Visit[] = [];
+  const wakeUps: Received[] = [];
   const unreadable: Unreadable[] = [];
   for (const delivery of deliveries) {
     const result = readWakeUp(delivery, rules);
     if (typeof result === 'string') unreadable.push({ delivery, reason: result });
-    else visits.push(result);
+    else wakeUps.push(result);
   }
-  return { visits, unreadable };
+  return { wakeUps, unreadable };
 }
 
 /** The rows that these wake-ups name for one rule, each once. */
-export function idsUnder(rule: Rule, visits: Visit[]): string[] {
-  return [...new Set(visits.flatMap((visit) => visit.ids.get(rule) ?? []))];
+export function idsUnder(rule: Rule, wakeUps: Received[]): string[] {
+  return [...new Set(wakeUps.flatMap(({ ids }) => ids.get(rule) ?? []))];
 }
 
 /** A string is the reason to park it. */
-function readWakeUp(delivery: Delivery, rules: RuleSet): Visit | string {
+function readWakeUp(delivery: Delivery, rules: RuleSet): Received | string {
   const wakeUp = readMessage(delivery.body);
   if ('unreadable' in wakeUp) return wakeUp.unreadable;
   const candidates =

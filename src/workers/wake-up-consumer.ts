@@ -1,31 +1,33 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../broker/link';
 import { CLOSE_QUEUE } from '../broker/names';
 import { Subscription } from '../broker/subscription';
-import type { Metrics } from '../observe/metrics';
+import { quote } from '../config/error';
+import { LOOK_AHEAD_MS, WAKE_UP_BATCH } from '../config/tuning';
+import type { Database } from '../database/database';
 import { isPaused } from '../firing/pause';
+import type { Metrics } from '../observe/metrics';
+import type { Problems } from '../observe/problems';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
-import type { Drainer } from './drainer';
 import type { Forwarder } from './forwarder';
-import { takeWakeUps } from './intake';
-import type { Lookout } from './lookout';
 import { Loop } from './loop';
-import { idsUnder, type Visit, type WakeUps } from './read-wake-ups';
-import { PausedError, visitRows, type Sightings, type Visitor } from './visit-rows';
+import { idsUnder, readWakeUps, type Received } from './read-wake-ups';
+import { PausedError, type Checked, type RowChecker } from './row-checker';
 
 const RESUBSCRIBE_MS = 500;
 
-export interface WakeUpConsumerParts extends Visitor {
+export interface ConsumerParts {
   link: Link;
   /** The link is up, and the topology has been declared on it once. */
   mayConsume(): boolean;
+  db: Database;
   rules: RuleSet;
+  /** In the order of the settings file. */
+  checkers: Map<Rule, RowChecker>;
   forwarder: Forwarder;
-  /** Absent where `drain` is off. */
-  drainer?: Drainer;
-  /** Empty where `drain` is off. */
-  lookouts: Map<Rule, Lookout>;
   metrics: Metrics;
+  problems: Problems;
 }
 
 /**
@@ -40,20 +42,23 @@ export class WakeUpConsumer {
   private subscription: Subscription | undefined;
   private readonly loop: Loop;
 
-  constructor(private readonly parts: WakeUpConsumerParts) {
+  constructor(private readonly parts: ConsumerParts) {
+    const pollers = [...parts.checkers.values()].map(({ poller }) => poller);
     this.loop = new Loop('closer', RESUBSCRIBE_MS, parts.problems, async (signal) => {
       const wasPaused = this.state === 'paused';
       if (!parts.mayConsume()) return false;
-      if (await isPaused(parts.engine.db)) {
+      if (await isPaused(parts.db)) {
         this.state = 'paused';
         this.hasStarted = true;
         return false;
       }
-      if (wasPaused) for (const lookout of parts.lookouts.values()) lookout.notice([]);
+      if (wasPaused) for (const poller of pollers) poller.nudge();
       await this.consume(signal);
       return false;
     });
-    parts.drainer?.on('backlog', (underWay) => void this.subscription?.narrow(underWay));
+    const throttle = () =>
+      void this.subscription?.narrow(pollers.some(({ busy, hasBacklog }) => busy && hasBacklog));
+    for (const poller of pollers) poller.on('backlog', throttle);
   }
 
   /** Subscribes sooner, where it is waiting to. */
@@ -61,7 +66,7 @@ export class WakeUpConsumer {
     this.loop.nudge();
   }
 
-  /** Finishes the batch in hand. The broker requeues the rest. */
+  /** Finishes the batches in hand. The broker requeues the rest. */
   async stop(): Promise<void> {
     const stopped = this.loop.stop();
     this.subscription?.end();
@@ -75,55 +80,73 @@ export class WakeUpConsumer {
     this.state = 'consuming';
     this.hasStarted = true;
     this.parts.problems.report('closer', undefined);
-    try {
-      while (!subscription.ended && !signal.aborted) {
-        await this.handleBatch(
-          subscription,
-          await takeWakeUps(subscription, this.parts.rules, this.parts.lookouts),
-        );
-        await this.parts.drainer?.yieldToBacklog();
-      }
-      this.state = 'stopped';
-    } catch (error) {
-      this.state = error instanceof PausedError ? 'paused' : 'stopped';
-      if (this.state === 'stopped') throw error;
-    } finally {
-      await this.parts.forwarder.settle();
-      await subscription.close();
+    const inHand = new Set<Promise<void>>();
+    const errors: unknown[] = [];
+    while (!subscription.ended && !signal.aborted) {
+      const { wakeUps, unreadable } = readWakeUps(await subscription.take(WAKE_UP_BATCH), this.parts.rules);
+      for (const { delivery, reason } of unreadable)
+        this.parts.forwarder.park(subscription, delivery, reason);
+      const handled = this.handleBatch(subscription, wakeUps)
+        .catch((error: unknown) => {
+          errors.push(error);
+          subscription.end();
+        })
+        .finally(() => inHand.delete(handled));
+      inHand.add(handled);
     }
+    this.state = errors[0] instanceof PausedError ? 'paused' : 'stopped';
+    await Promise.all([...[...this.parts.checkers.values()].map((checker) => checker.stop()), ...inHand]);
+    await this.parts.forwarder.settle();
+    await subscription.close();
+    if (this.state === 'stopped' && errors.length > 0) throw errors[0];
   }
 
-  private async handleBatch(from: Subscription, { visits, unreadable }: WakeUps): Promise<void> {
-    const sightings = await this.fireDue(visits);
+  private async handleBatch(from: Subscription, wakeUps: Received[]): Promise<void> {
+    const checked = await this.fireDue(wakeUps);
     // Last: a crash before this line redelivers the batch, and firing twice changes nothing.
-    for (const visit of visits) this.settle(from, visit, sightings);
-    for (const { delivery, reason } of unreadable) this.parts.forwarder.park(from, delivery, reason);
+    for (const wakeUp of wakeUps) this.settle(from, wakeUp, checked);
   }
 
-  private async fireDue(visits: Visit[]): Promise<Map<Rule, Sightings>> {
-    const byRule = new Map<Rule, Sightings>();
-    for (const rule of this.parts.rules.all) {
-      const ids = idsUnder(rule, visits);
-      if (ids.length > 0) byRule.set(rule, await visitRows(this.parts, rule, ids));
+  /** The rules go in order, but one that is slow is not waited for. */
+  private async fireDue(wakeUps: Received[]): Promise<Map<Rule, Checked>> {
+    const checks: Promise<[Rule, Checked]>[] = [];
+    let earlier: Promise<unknown> | undefined;
+    for (const [rule, checker] of this.parts.checkers) {
+      const ids = idsUnder(rule, wakeUps);
+      if (ids.length === 0) continue;
+      checker.poller.countWakeUps(ids.length);
+      const shared = earlier && wakeUps.some((wakeUp) => wakeUp.ids.size > 1 && wakeUp.ids.has(rule));
+      const turn = shared ? Promise.race([earlier, sleep(LOOK_AHEAD_MS)]) : Promise.resolve();
+      const check = turn.then(async (): Promise<[Rule, Checked]> => [rule, await checker.check(ids)]);
+      checks.push(check);
+      earlier = check;
     }
-    return byRule;
+    return new Map(await Promise.all(checks));
   }
 
-  /** A wake-up yields one more at most, for its row's earliest remaining deadline. */
-  private settle(from: Subscription, visit: Visit, byRule: Map<Rule, Sightings>): void {
+  /** If the row has a deadline left, one new message goes out, timed for the earliest. */
+  private settle(from: Subscription, received: Received, byRule: Map<Rule, Checked>): void {
     const { forwarder, metrics } = this.parts;
     let lookAtMs: number | undefined;
+    let refusal: string | undefined;
     let missingMeansDeleted = false;
-    for (const [rule, id] of visit.ids) {
-      const sightings = byRule.get(rule);
+    for (const [rule, id] of received.ids) {
+      const checked = byRule.get(rule);
       // One rule's change can make the row eligible for another, as opening an auction does for ending it.
-      const next = visit.ids.size > 1 && sightings?.fired.has(id) ? 0 : sightings?.nextLookMs.get(id);
+      const next = received.ids.size > 1 && checked?.fired.has(id) ? 0 : checked?.nextLookMs.get(id);
       if (next !== undefined) lookAtMs = Math.min(lookAtMs ?? next, next);
+      refusal ??= checked?.refused.get(id);
       missingMeansDeleted ||= rule.definition.preset?.missingMeansDeleted ?? false;
     }
-    if (lookAtMs === undefined && !missingMeansDeleted) return forwarder.retryNotFound(from, visit);
-    if (lookAtMs !== undefined && lookAtMs !== Infinity) return forwarder.waitAgain(from, visit, lookAtMs);
-    from.acknowledge(visit.delivery);
+    if (lookAtMs === undefined && refusal !== undefined)
+      return forwarder.park(
+        from,
+        received.delivery,
+        `Postgres refuses the id ${quote(received.wakeUp.id)}: ${refusal}`,
+      );
+    if (lookAtMs === undefined && !missingMeansDeleted) return forwarder.retryNotFound(from, received);
+    if (lookAtMs !== undefined && lookAtMs !== Infinity) return forwarder.waitAgain(from, received, lookAtMs);
+    from.acknowledge(received.delivery);
     metrics.wakeUps.inc({ outcome: lookAtMs === undefined ? 'deleted' : 'done' });
   }
 }

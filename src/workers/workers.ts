@@ -5,21 +5,23 @@ import type { Database } from '../database/database';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
+import { Summary } from '../observe/summary';
 import type { Engine } from '../firing/engine';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
-import { WakeUpConsumer } from './wake-up-consumer';
 import { Confirmer } from './confirmer';
-import { Drainer } from './drainer';
+import { DuePoller } from './due-poller';
 import { EventRelay } from './event-relay';
+import { fireRowsWith } from './fire-rows';
 import { Forwarder } from './forwarder';
-import { Lookout } from './lookout';
 import type { Loop } from './loop';
 import { createObserver } from './observer';
 import { startPruner } from './pruner';
+import { Retrier } from './retrier';
+import { RowChecker } from './row-checker';
 import { Scheduler } from './scheduler';
-import { startSweep } from './sweep';
 import { TopologyKeeper } from './topology-keeper';
+import { WakeUpConsumer } from './wake-up-consumer';
 import { startWebhookSender } from './webhook-sender';
 
 export interface WorkerParts {
@@ -39,33 +41,48 @@ export class Workers {
   readonly rules: RuleSet;
   readonly scheduler: Scheduler;
   readonly topology: TopologyKeeper;
-  readonly closer: WakeUpConsumer;
+  readonly consumer: WakeUpConsumer;
   /** Apart, because a memory or disk alarm blocks a connection that publishes, and its acknowledgements with it. */
   readonly links: { consuming: Link; publishing: Link };
   private readonly confirmer: Confirmer;
-  private readonly drainer: Drainer;
-  private readonly lookouts: Map<Rule, Lookout>;
+  private readonly pollers: DuePoller[] = [];
+  private readonly retriers = new Map<Rule, Retrier>();
+  private readonly summary = new Summary();
   private readonly forwarder: Forwarder;
   private readonly relay: EventRelay;
   private readonly senders: Loop[];
   private readonly loops: Loop[];
 
   constructor({ amqpUrls, settings, db, rules, waitQueues, log, metrics, problems }: WorkerParts) {
-    const { webhooks, sweepMs, retentionMs } = settings;
+    const { webhooks, retentionMs } = settings;
     const connect = (role: string): Link => {
       const link = new Link(amqpUrls, { name: `order-timeout ${role}` });
       return link.on('change', () => problems.report(`rabbitmq ${role}`, link.problem));
     };
     const [consuming, publishing] = [connect('consumer'), connect('publisher')];
     this.links = { consuming, publishing };
-    const engine = { db, webhooks, observer: createObserver(rules, log, metrics, this.eventsStored) };
+    const observer = createObserver({
+      db,
+      rules,
+      log,
+      metrics,
+      summary: this.summary,
+      onFired: this.eventsStored,
+      onHeld: (rule) => this.retriers.get(rule)?.nudge(),
+    });
+    const engine = { db, webhooks, observer };
     this.engine = engine;
     this.rules = rules;
     this.scheduler = new Scheduler(publishing, waitQueues, metrics, problems);
     const confirmer = (this.confirmer = new Confirmer(engine, problems));
-    this.drainer = new Drainer(engine, confirmer);
-    const watched = settings.drain ? rules.all : [];
-    this.lookouts = new Map(watched.map((rule) => [rule, new Lookout(db, rule, this.drainer, problems)]));
+    const fireRows = fireRowsWith(engine, confirmer);
+    const checkers = new Map<Rule, RowChecker>();
+    for (const rule of rules.all) {
+      const poller = new DuePoller(rule, { engine, fireRows, settings, problems });
+      this.pollers.push(poller);
+      this.retriers.set(rule, new Retrier(rule, { engine, confirmer, problems }));
+      checkers.set(rule, new RowChecker(rule, poller, { engine, fireRows, problems }));
+    }
     const forwarder = (this.forwarder = new Forwarder({
       link: publishing,
       db,
@@ -74,26 +91,21 @@ export class Workers {
       log,
       problems,
     }));
-    const drainer = settings.drain ? this.drainer : undefined;
-    this.topology = new TopologyKeeper(consuming, waitQueues, problems, () => this.closer.nudge());
+    this.topology = new TopologyKeeper(consuming, waitQueues, problems, () => this.consumer.nudge());
     const mayConsume = (): boolean => consuming.connected && this.topology.state !== 'unknown';
-    this.closer = new WakeUpConsumer({
+    this.consumer = new WakeUpConsumer({
       link: consuming,
       mayConsume,
-      engine,
+      db,
       rules,
-      confirmer,
+      checkers,
       forwarder,
-      drainer,
-      lookouts: this.lookouts,
       metrics,
       problems,
     });
-    this.relay = new EventRelay(db, publishing, this.drainer, problems);
+    this.relay = new EventRelay(db, publishing, problems);
     this.senders = webhooks.map((webhook) => startWebhookSender(db, webhook, problems));
-    const sweeps =
-      sweepMs === null ? [] : rules.all.map((rule) => startSweep(rule, sweepMs, this.drainer, problems));
-    this.loops = [...this.senders, ...sweeps, startPruner(db, rules, retentionMs, problems)];
+    this.loops = [...this.senders, startPruner(db, rules, retentionMs, problems)];
   }
 
   /** Call it after a commit that stored events. */
@@ -105,14 +117,15 @@ export class Workers {
   async stop(): Promise<void> {
     const stopAll = (parts: { stop(): Promise<void> }[]) => Promise.all(parts.map((part) => part.stop()));
     await stopAll([
-      this.closer,
-      ...this.lookouts.values(),
-      this.drainer,
+      this.consumer,
+      ...this.pollers,
+      ...this.retriers.values(),
       this.confirmer,
       this.topology,
       ...this.loops,
     ]);
     await stopAll([this.scheduler, this.forwarder, this.relay]);
     await Promise.all([this.links.consuming.close(), this.links.publishing.close()]);
+    this.summary.clear();
   }
 }

@@ -73,7 +73,7 @@ test('`when` keeps open a captured payment, cash on delivery and a gift card', a
   }
 });
 
-test('a payment that commits while the closer waits for the lock keeps the order open', async () => {
+test('a payment that commits while a firing waits for the lock keeps the order open', async () => {
   const id = await own.order();
   const payer = await env.connect();
   await payer.query('BEGIN');
@@ -115,10 +115,12 @@ test('of 100 due orders, one that violates a constraint fails alone and is retri
   await Promise.all(ids.map((orderId) => env.publish({ orderId })));
 
   await eventually(async () => expect(await own.stock('shared')).toEqual([{ locked: 2, available: 198 }]));
-  await eventually(async () => expect((await holdOf(ids[0])).attempts).toBeGreaterThanOrEqual(2));
-  const hold = await holdOf(ids[0]);
-  expect(hold).toMatchObject({ state: 'failed', reason: expect.stringContaining('never_this_one') });
-  expect(hold.until - hold.updated_at).toBe(1000 * 2 ** (hold.attempts - 1));
+  await eventually(async () => {
+    const hold = await holdOf(ids[0]);
+    expect(hold).toMatchObject({ state: 'failed', reason: expect.stringContaining('never_this_one') });
+    expect(hold.attempts).toBeGreaterThanOrEqual(2);
+    expect(hold.until - hold.updated_at).toBe(1000 * 2 ** (hold.attempts - 1));
+  });
   expect((await stateOf(ids[0])).state).toBe('failed');
   await env.sql('UPDATE sales.orders SET note = NULL WHERE id = $1', [ids[0]]);
   await firingOf(env, ids[0], 'close', 60_000);
@@ -204,15 +206,15 @@ test('a line that matches several stock rows fails instead of releasing twice', 
 
   expect(await holdOf(id)).toMatchObject({
     state: 'failed',
-    reason: expect.stringContaining('several rows of sales.stock'),
+    reason: expect.stringMatching(/several stock rows.*sales.stock: twin/),
   });
   expect((await own.stock('twin')).map(({ available }) => available)).toEqual([0, 0, 0]);
 });
 
 test.each([
-  ['`set` leaves', { method: 'endless' }],
-  ['`then` makes', { note: 'undone' }],
-])('a firing whose %s `when` true is rolled back and reported', async (_, columns) => {
+  ['`set` leaves', { method: 'endless' }, 'endless'],
+  ['`then` makes', { note: 'undone' }, 'close'],
+])('a firing whose %s `when` true is rolled back and reported', async (_, columns, rule) => {
   const id = await own.order(columns);
 
   await wake(id);
@@ -220,9 +222,8 @@ test.each([
   await eventually(async () => expect((await holdOf(id)).reason).toContain('leaves "when" true'));
   expect(await own.stock(`sku-${id}`)).toEqual([{ locked: 2, available: 0 }]);
   expect(await historyOf(env, id)).toEqual([]);
-  await eventually(() =>
-    expect(service.logs).toContainEqual(expect.objectContaining({ level: 'error', ids: [id] })),
-  );
+  const line = { level: 'error', rule, reason: expect.stringContaining('leaves "when" true') };
+  await eventually(() => expect(service.logs).toContainEqual(expect.objectContaining(line)));
 });
 
 test('a row on which `when` raises does not fail its batch', async () => {
@@ -246,9 +247,13 @@ test('a message that names a rule is checked against that rule alone', async () 
 
   await env.publish({ orderId: id, rule: 'transfer' });
 
+  await eventually(async () =>
+    expect(await metric(service, 'wake_ups_total', '"done"')).toBeGreaterThan(before),
+  );
   await wake();
-  expect(await metric(service, 'wake_ups_total', '"done"')).toBeGreaterThan(before);
   expect(await own.status(id)).toBe(0);
+  await env.publish({ orderId: id, rule: 'close' });
+  expect(await firingOf(env, id, 'close')).toMatchObject({ source: 'message' });
 });
 
 test('wake-ups outlast a table that cannot be read for a while', async () => {

@@ -26,7 +26,7 @@ async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined
   const conditions = [
     `${overdue(rule)} AND ${withinLookBack(rule)} ORDER BY ${deadline.column.sql} LIMIT 1000`,
     // While few rows are closed all indexes cost the same, and the planner may pass over the one that it will need.
-    ...(rule.set && terms.length > 0 ? [terms.join(' AND ')] : []),
+    ...(rule.action.type === 'set' && terms.length > 0 ? [terms.join(' AND ')] : []),
   ];
   for (const condition of conditions) {
     const scans = await planScans(tx, `SELECT FROM ${table.sql} WHERE ${condition}`);
@@ -41,11 +41,12 @@ async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined
 
 async function serves(tx: Sql, rule: Rule, { index }: Scan, terms: string[]): Promise<boolean> {
   if (!index) return false;
-  const { table, set } = rule;
+  const { table } = rule;
+  const changes = rule.action.type !== 'notify';
   const ofDue = columnsIn(rule.deadline.column.sql, table);
   const { searched, next } = searchedColumns(index, table, ofDue);
-  const byDeadline = [...searched, ...(set ? next : [])].some((name) => ofDue.includes(name));
-  if (!set && byDeadline) return true;
+  const byDeadline = [...searched, ...(changes ? next : [])].some((name) => ofDue.includes(name));
+  if (!changes && byDeadline) return true;
 
   // Every order ever placed is past its deadline, so the index must leave out the rows that have fired.
   const narrowed = [...searched, ...columnsIn(index.predicate, table)];
@@ -55,11 +56,11 @@ async function serves(tx: Sql, rule: Rule, { index }: Scan, terms: string[]): Pr
   if (read > 2 * open + FEW_ROWS) return false;
   // Where no index can bound the deadline, reading the open rows is the best there is.
   const canBound = deadlineKey(rule) !== undefined && !rule.definition.due.offset;
-  return byDeadline || !canBound || (set !== undefined && open < FEW_ROWS);
+  return byDeadline || !canBound || (changes && open < FEW_ROWS);
 }
 
 /** Those by which a row that has fired differs from one that waits. */
-function closingColumns({ table, set = '', when, deadline }: Rule): string[] {
+function closingColumns({ table, when, deadline, definition: { set = '' } }: Rule): string[] {
   const read = columnsIn(when, table);
   const changed = assignedBy(set, table).filter((name) => read.includes(name));
   const cleared = assignedBy(
@@ -80,11 +81,11 @@ function deadlineKey({ deadline, definition: { due } }: Rule): string | undefine
 }
 
 function advice(rule: Rule): string {
-  const { table, id, set, definition } = rule;
+  const { table, id, action, definition } = rule;
   const key = deadlineKey(rule);
   const terms = indexableTerms(definition.when);
   const closing = closingColumns(rule);
-  if (!set && key && !definition.due.offset) return `Run: ${createIndex(table, [key])};`;
+  if (action.type === 'notify' && key && !definition.due.offset) return `Run: ${createIndex(table, [key])};`;
   const keys = key ? [key] : id.columns.map(({ name }) => identifier(name));
   const run = `Run: ${createIndex(table, keys, { where: terms.join(' AND ') })};`;
   if ([...terms, ...keys].some((sql) => columnsIn(sql, table).some((name) => closing.includes(name))))

@@ -1,6 +1,7 @@
 import type { Settings } from '../../config/settings';
 import { outline } from '../../config/sql-text';
 import type { Database } from '../../database/database';
+import { describeSlowThen } from '../../firing/slow-then';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding, type Finding } from '../../rules/finding';
 import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
@@ -62,14 +63,24 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
     },
     ...checkMeaning(rule, subject),
     ofIndex,
+    ...(migrated ? await checkThenSpeed(db, rule) : []),
     ...(await checkReleases(db, rule, indexed)),
     ...(await checkDue(db, rule, indexed)),
     ...(await checkOldRows(db, rule, migrated)),
   ];
 }
 
+async function checkThenSpeed(db: Database, rule: Rule): Promise<Finding[]> {
+  const message = await describeSlowThen(db, rule);
+  const fix = 'Add the index that it needs, or move its work to a consumer of the event.';
+  return message === undefined ? [] : [{ level: 'warning', subject: `rules.${rule.name}`, message, fix }];
+}
+
 /** SQL that Postgres accepts, and that would not do what its author meant. */
-function checkMeaning({ table, set = '', releases, followUps }: Rule, subject: string): Finding[] {
+function checkMeaning(
+  { table, releases, followUps, definition: { set = '' } }: Rule,
+  subject: string,
+): Finding[] {
   const findings: Finding[] = [];
   for (const [index, { sql, takesIds }] of followUps.entries()) {
     if (takesIds || !/^\s*(update|delete)\b/i.test(outline(sql))) continue;

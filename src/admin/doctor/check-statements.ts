@@ -5,7 +5,8 @@ import { named } from '../../rules/conditions';
 import { inRuleTransaction } from '../../rules/rule-transaction';
 import type { Finding } from '../../rules/finding';
 import { linesSql } from '../../firing/read-lines';
-import { columnsOf, matchStockSql, updateStockSql } from '../../firing/release-stock';
+import { updateStockSql } from '../../firing/release-stock';
+import { columnsOf, matchStockSql } from '../../firing/stock-rows';
 import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
 import type { Rule } from '../../rules/rule';
 
@@ -50,7 +51,7 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
 }
 
 function statementsOf(rule: Rule): Statement[] {
-  const { table, set, releases, followUps } = rule;
+  const { table, action, releases, followUps } = rule;
   const { latePayment } = rule.definition;
   const onTable = { values: [NO_IDS], grant: `SELECT, UPDATE ON ${table.sql}` };
   return [
@@ -69,7 +70,15 @@ function statementsOf(rule: Rule): Statement[] {
           },
         ]
       : []),
-    ...(set ? [{ key: 'set', text: `UPDATE ${table.sql} SET ${set} WHERE ${named(rule)}`, ...onTable }] : []),
+    ...(action.type === 'set'
+      ? [
+          {
+            key: 'set',
+            text: `UPDATE ${table.sql} SET ${action.assignments} WHERE ${named(rule)}`,
+            ...onTable,
+          },
+        ]
+      : []),
     ...releases.flatMap((release, index) => {
       const onStock = {
         key: `release[${index}].to`,

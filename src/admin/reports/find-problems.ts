@@ -23,6 +23,8 @@ const MESSAGES: Record<StatusProblem['code'], string> = {
   late_payment: 'Orders were paid after they had been closed. Refund each, or reserve its stock again.',
   late_payment_unchecked:
     'Some closed rows cannot be checked for a late payment. Mend "latePayment.when", or the row.',
+  slow_then:
+    'A statement of "then" is slow, and payments or checkouts wait for its locks. Add the index that it needs.',
   broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
   queue_missing: 'The queue is missing. A running service with these settings declares it again.',
   no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
@@ -65,6 +67,7 @@ function ofRule({
   rule,
   error,
   oldestOverdue,
+  slowThen,
   failed,
   blocked,
   held,
@@ -75,6 +78,7 @@ function ofRule({
     (oldestOverdue?.overdueMs ?? 0) > LATE_MS && problem('overdue', rule),
     failed > 0 && problem('rows_failed', rule, reason('failed')),
     blocked > 0 && problem('rows_blocked', rule, reason('blocked')),
+    slowThen !== null && problem('slow_then', rule, slowThen),
   ];
 }
 

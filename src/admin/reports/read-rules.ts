@@ -1,7 +1,9 @@
 import type { Database } from '../../database/database';
 import { epochMs } from '../../database/sql-text';
 import { currentHold, overdue, unmarked, withinLookBack } from '../../rules/conditions';
+import { despiteFailedRows } from '../../firing/despite-bad-rows';
 import { holdIsLive } from '../../firing/prune';
+import { describeSlowThen } from '../../firing/slow-then';
 import type { Rule } from '../../rules/rule';
 import { queryRule, ruleFailure, type Installation } from './installation';
 import { COUNT_LIMIT, HELD_STATES, type RuleStatus } from './status-schema';
@@ -22,21 +24,22 @@ const NONE_HELD = { failed: 0, blocked: 0, skipped: 0, held: [] };
 export async function readRules({ db, rules, unfit }: Installation): Promise<RuleStatus[]> {
   const statuses: RuleStatus[] = [];
   for (const rule of rules) statuses.push(await readRule(db, rule));
-  return [...statuses, ...unfit.map((rule) => ({ ...rule, ...UNREAD, ...NONE_HELD }))];
+  return [...statuses, ...unfit.map((rule) => ({ ...rule, ...UNREAD, ...NONE_HELD, slowThen: null }))];
 }
 
 async function readRule(db: Database, rule: Rule): Promise<RuleStatus> {
   let error: string | null = null;
-  const late = await readOverdue(db, rule).catch((cause: unknown) => {
+  const late = await despiteFailedRows(rule, (asked) => readOverdue(db, asked)).catch((cause: unknown) => {
     error = ruleFailure(cause);
     return UNREAD;
   });
-  const held = await readHeld(db, rule, holdIsLive(rule)).catch((cause: unknown) => {
-    error ??= ruleFailure(cause);
-    // The row on which `when` raises is among those that are still being retried.
-    return readHeld(db, rule, '(until IS NULL OR until > now())');
-  });
-  return { rule: rule.name, error, ...late, ...held };
+  const held = await despiteFailedRows(rule, (asked) => readHeld(db, rule, holdIsLive(asked))).catch(
+    (cause: unknown) => {
+      error ??= ruleFailure(cause);
+      return readHeld(db, rule, '(until IS NULL OR until > now())');
+    },
+  );
+  return { rule: rule.name, error, slowThen: (await describeSlowThen(db, rule)) ?? null, ...late, ...held };
 }
 
 /** A failed or blocked row is overdue too. A skipped one is not: it is as the gateway wants it. */
@@ -64,7 +67,7 @@ async function readHeld(
   const inState = HELD_STATES.map(
     (state) => `(
       SELECT row_id AS id, '${state}' AS state, reason, attempts, count(*) OVER ()::int AS count
-      FROM (SELECT * FROM order_timeout.holds ot_holds
+      FROM (SELECT * FROM ${rule.own.holds} ot_holds
             WHERE ot_holds.rule = $1 AND ${HOLDS_IN[state]} AND ${live} LIMIT ${COUNT_LIMIT}) ot_held
       ORDER BY due_value, row_id LIMIT ${LISTED_ROWS})`,
   );

@@ -1,7 +1,8 @@
 import type { Database } from '../../database/database';
 import type { HoldState } from '../../database/generated/enums';
 import { arrayValue, epochMs, literal } from '../../database/sql-text';
-import { eligible, named, PAUSED, unindexed, unmarked, withinLookBack } from '../../rules/conditions';
+import { despiteFailedRows } from '../../firing/despite-bad-rows';
+import { eligible, named, paused, unindexed, unmarked, withinLookBack } from '../../rules/conditions';
 import type { Rule } from '../../rules/rule';
 import type { Standing } from './explanation-schema';
 import { LATE_MS } from './find-problems';
@@ -42,28 +43,32 @@ export interface RowFacts {
   hold: { state: HoldState; reason: string | null; attempts: number; untilMs: number | null } | null;
 }
 
-/** Unlike `inspectRows`, it tells apart the reasons for being ineligible, and sees a hold whose back-off has ended. */
+/** Unlike `readRowStates`, it tells apart the reasons for being ineligible, and changes nothing. */
 export async function readRowFacts(
   db: Database,
   rule: Rule,
   normalizedId: string,
 ): Promise<RowFacts | undefined> {
+  const [facts] = await despiteFailedRows(rule, (asked) => selectFacts(db, asked, normalizedId));
+  return facts;
+}
+
+function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<RowFacts[]> {
   const { id, deadline, table } = rule;
-  const [facts] = await queryRule<RowFacts>(
+  return queryRule<RowFacts>(
     db,
     rule,
     `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs('now()')} - ${deadline.dueMs} AS "overdueMs",
             ${unindexed(rule.when)} AS "whenHolds", ${unindexed(eligible(rule))} AS eligible,
-            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule))} AS swept, ${PAUSED} AS paused,
+            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule))} AS swept, ${paused(rule)} AS paused,
             (SELECT json_build_object('state', ot_hold.state, 'reason', ot_hold.reason, 'attempts', ot_hold.attempts,
                                       'untilMs', ${epochMs('ot_hold.until')})
-             FROM order_timeout.holds ot_hold
+             FROM ${rule.own.holds} ot_hold
              WHERE ot_hold.rule = ${literal(rule.name)} AND ot_hold.row_id = ${id.textSql}
                AND ot_hold.due_value = ${deadline.value}) AS hold
      FROM ${table.sql} WHERE ${named(rule)} LIMIT 1`,
     arrayValue([normalizedId]),
   );
-  return facts;
 }
 
 export function standingOf(rule: Rule, facts: RowFacts, hasFired: boolean): Standing {

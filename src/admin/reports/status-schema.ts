@@ -13,6 +13,7 @@ export const PROBLEM_CODES = [
   'rule_unreadable',
   'rows_failed',
   'rows_blocked',
+  'slow_then',
   'late_payment',
   'late_payment_unchecked',
   'broker_unreachable',
@@ -38,6 +39,10 @@ export const HELD_STATES = ['failed', 'blocked', 'skipped'] as const;
 const rule = z.object({
   rule: z.string(),
   error: z.string().nullable().meta({ description: 'Why its rows could not be read.' }),
+  slowThen: z
+    .string()
+    .nullable()
+    .meta({ description: 'The statement of "then" that was slow in the last 15 minutes.' }),
   overdue: bounded.nullable(),
   oldestOverdue: z.object({ id: z.string(), overdueMs: z.number() }).nullable(),
   failed: bounded,
@@ -108,11 +113,9 @@ export const statusSchema = z.object({
   countLimit: z.int().meta({ description: 'A count of rows or events that equals this may be higher.' }),
   pausedSince: timestamp.nullable(),
   rules: z.array(rule),
-  latePayments: z
-    .array(latePayments)
-    .meta({
-      description: 'For each rule with latePayment, the rows noticed in the last day that are still paid.',
-    }),
+  latePayments: z.array(latePayments).meta({
+    description: 'For each rule with latePayment, the rows noticed in the last day that are still paid.',
+  }),
   broker,
   parked: z.object({ inQueue: z.int().nullable(), inPostgres: bounded }),
   events: z.object({ ...undelivered, unrouted: bounded }),

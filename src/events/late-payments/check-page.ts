@@ -1,7 +1,7 @@
 import { quote } from '../../config/error';
 import type { LatePaymentSettings } from '../../config/settings';
 import type { Sql } from '../../database/database';
-import { describeError, isDataError, isUnavailable } from '../../database/errors';
+import { describeError, classify, isUnavailable } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { writeHistory } from '../../firing/write-history';
 import type { Rule } from '../../rules/rule';
@@ -98,7 +98,7 @@ export async function sortOut(
     try {
       paid.push(...(await findPaidRows(engine.db, rule, settings.when, ids)));
     } catch (cause) {
-      if (!isDataError(cause)) throw cause;
+      if (classify(cause) !== 'row') throw cause;
       const half = Math.ceil(ids.length / 2);
       if (ids.length > 1 && splits++ < MAX_SPLITS) parts.push(ids.slice(half), ids.slice(0, half));
       else error ??= `row ${quote(ids[0] ?? '')}: ${describeError(cause)}`;

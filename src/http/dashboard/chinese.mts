@@ -8,6 +8,7 @@ const PROBLEMS: Record<StatusProblem['code'], string> = {
   rule_unreadable: '该规则无法读取数据表。请运行“order-timeout doctor”检查。',
   rows_failed: '有记录处理失败，正在退避重试。排除原因后运行“order-timeout retry rows”。',
   rows_blocked: '有记录在等待行锁或确认接口，稍后会自动重试。',
+  slow_then: '“then”中有语句执行缓慢，支付或下单可能在等待它持有的锁。请为它添加索引。',
   late_payment: '有订单在关闭之后被支付。请逐一退款，或重新预留库存。',
   late_payment_unchecked: '部分已关闭的记录无法检查是否迟到支付。请修正“latePayment.when”或该记录。',
   broker_unreachable: 'RabbitMQ 没有响应，目前只靠扫描触发规则。请检查 RabbitMQ 和 AMQP_URL。',

@@ -1,8 +1,10 @@
 import { quote } from '../../config/error';
 import { applyRule } from '../../firing/apply-rule';
+import { LockBudget } from '../../firing/lock-budget';
 import type { Rule } from '../../rules/rule';
 import { lockOrder, selectOrder, type Order } from './read-order';
 import { Refusal, type Shop } from './shop';
+import { lockItems } from './stock';
 
 /** The closing rule with another status and event, and no deadline to wait for. */
 export async function cancelOrder(shop: Shop, id: string): Promise<Order> {
@@ -10,17 +12,27 @@ export async function cancelOrder(shop: Shop, id: string): Promise<Order> {
   const rule: Rule = {
     ...closeRule,
     name: 'shop.cancel',
-    set: `status = 'cancelled', closed_at = now()`,
+    action: { type: 'set', assignments: `status = 'cancelled', closed_at = now()` },
     definition: { ...closeRule.definition, event: 'order.cancelled' },
   };
   const order = await engine.db.transaction(async (tx) => {
-    const { status } = await lockOrder(tx, id);
+    const { status, items } = await lockOrder(tx, id);
     if (status === 'paid')
       throw new Refusal('order_paid', `The order ${quote(id)} is paid, so it cannot be cancelled.`);
     if (status === 'closed')
       await tx.models.order.updateMany({ where: { id }, data: { cancelRequested: true } });
+    // A buyer's request queues for its stock as a checkout does, where a firing would give way.
+    if (status === 'pending') await lockItems(tx, items);
     const locked = new Map([[id, null]]);
-    await applyRule(tx, { rule, source: 'request', locked, verdict: rule.when, webhooks: engine.webhooks });
+    const budget = new LockBudget(tx, 0);
+    await applyRule(tx, {
+      rule,
+      source: 'request',
+      locked,
+      verdict: rule.when,
+      webhooks: engine.webhooks,
+      budget,
+    });
     return selectOrder(tx, id);
   });
   shop.eventsStored();

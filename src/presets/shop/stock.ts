@@ -36,12 +36,7 @@ export async function moveStock(
 ): Promise<Refusal | undefined> {
   const totals = totalsBySku(items);
   const skus = arrayValue([...totals.keys()]);
-  // In key order, as a release locks them, so that the two cannot deadlock.
-  const rows = await tx.rows<{ sku: string; available: bigint }>(
-    'SELECT sku, available FROM order_timeout.stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE',
-    skus,
-  );
-  const inStock = new Map(rows.map(({ sku, available }) => [sku, available]));
+  const inStock = await lockItems(tx, items);
   for (const [sku, quantity] of move.available < 0 ? totals : []) {
     const available = inStock.get(sku);
     if (available === undefined) {
@@ -62,6 +57,15 @@ export async function moveStock(
     arrayValue([...totals.values()]),
   );
   return undefined;
+}
+
+/** In key order, so that two checkouts cannot deadlock. Resolves to what is available of each. */
+export async function lockItems(tx: Sql, items: Item[]): Promise<Map<string, bigint>> {
+  const rows = await tx.rows<{ sku: string; available: bigint }>(
+    'SELECT sku, available FROM order_timeout.stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE',
+    arrayValue(items.map(({ sku }) => sku)),
+  );
+  return new Map(rows.map(({ sku, available }) => [sku, available]));
 }
 
 export function totalsBySku(items: Item[]): Map<string, number> {

@@ -24,6 +24,11 @@ export const MUTATIONS: Mutation[] = [
         find: /^export function eligible\(.*\{$/m,
         replace: `$& return 'true';`,
       },
+      {
+        file: 'src/rules/conditions.ts',
+        find: /^export function mayBeEligible\(.*\{$/m,
+        replace: `$& return 'true';`,
+      },
     ],
     shows: ['paid and closed', 'released twice', 'stock out of balance'],
   },
@@ -49,7 +54,7 @@ export const MUTATIONS: Mutation[] = [
       {
         file: 'src/workers/wake-up-consumer.ts',
         find: /^ *private async handleBatch\(.*\{$/m,
-        replace: '$& for (const { delivery } of visits) from.acknowledge(delivery);',
+        replace: '$& for (const { delivery } of wakeUps) from.acknowledge(delivery);',
       },
     ],
     // A kill loses nothing where each order of the batch in hand has a second wake-up.

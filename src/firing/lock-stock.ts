@@ -1,0 +1,43 @@
+import { STOCK_TRIES } from '../config/tuning';
+import type { Sql } from '../database/database';
+import type { LockBudget } from './lock-budget';
+import type { Lines, Totals } from './read-lines';
+import { LOCK_STOCK, matchStock, rowsOf, StockError, type StockRow } from './stock-rows';
+
+export const NEEDS_LOCKED_ROW = 'it needs a row that another transaction has locked';
+
+/**
+ * Locks all of these stock rows or none, and never waits while it holds one: so a checkout neither queues behind a
+ * row that it does not want, nor deadlocks with us, in whatever order it locks. Afterwards no statement waits.
+ */
+export async function lockStock(tx: Sql, wanted: Lines[], budget: LockBudget): Promise<void> {
+  await budget.stopWaiting();
+  const timesBusy = new Map<Totals[number], number>();
+  for (let tries = 1; ; tries++) {
+    const busy = await lockFreeStock(tx, wanted);
+    if (busy.length === 0) return;
+    // A row that was busy at every try is stuck, or is the one that all checkouts queue for.
+    for (const { total } of busy) timesBusy.set(total, (timesBusy.get(total) ?? 0) + 1);
+    const most = busy.reduce((times, { total }) => Math.max(times, timesBusy.get(total) ?? 0), 0);
+    const busiest = busy.filter(({ total }) => timesBusy.get(total) === most);
+    if (tries === STOCK_TRIES || budget.spent) throw new StockError(busiest, 'locked', NEEDS_LOCKED_ROW);
+    await queueForOne(tx, busiest, budget);
+  }
+}
+
+/** Resolves to the rows that someone else has locked. */
+export async function lockFreeStock(tx: Sql, wanted: Lines[]): Promise<StockRow[]> {
+  let busy: StockRow[] = [];
+  for (const { release, totals } of wanted) {
+    const locked = new Set(await matchStock(tx, { release, totals }, `${LOCK_STOCK} SKIP LOCKED`));
+    busy = busy.concat(rowsOf({ release, totals: totals.filter((total) => !locked.has(total)) }));
+  }
+  return busy;
+}
+
+/** Lets go of every stock row, and waits for one of these, chosen by chance so that a stuck one hides no other. */
+export async function queueForOne(tx: Sql, rows: StockRow[], budget: LockBudget): Promise<void> {
+  const row = rows[Math.floor(Math.random() * rows.length)];
+  if (row)
+    await budget.waitFor(() => matchStock(tx, { release: row.release, totals: [row.total] }, LOCK_STOCK));
+}

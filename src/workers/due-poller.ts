@@ -1,0 +1,169 @@
+import { EventEmitter } from 'node:events';
+import type { Settings } from '../config/settings';
+import * as tuning from '../config/tuning';
+import type { Engine } from '../firing/engine';
+import { findDue, type Page } from '../firing/find-due';
+import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
+import type { Source } from '../firing/source';
+import type { Problems } from '../observe/problems';
+import type { Rule } from '../rules/rule';
+import type { FireRows } from './fire-rows';
+import { Loop, rest } from './loop';
+
+export interface PollerParts {
+  engine: Engine;
+  fireRows: FireRows;
+  settings: Pick<Settings, 'sweepMs' | 'drain'>;
+  problems: Problems;
+}
+
+interface Pass {
+  source: Source;
+  signal: AbortSignal;
+  /** The rows that someone else had locked. */
+  passedOver: string[];
+}
+
+export function pollerName(rule: Rule): string {
+  return `sweep ${rule.name}`;
+}
+
+/**
+ * Finds a rule's due rows in its table and fires them. On its timer it is the sweep, which makes up for lost
+ * wake-ups. Nudged by wake-ups it is the drain, so that the broker does not pace a burst. `backlog` is emitted when
+ * it begins and ends one.
+ */
+export class DuePoller extends EventEmitter<{ backlog: [] }> {
+  hasBacklog = false;
+  private readonly loop: Loop;
+  private nudged = false;
+  /** An exponential moving average of wake-ups a second. */
+  private rate = { perSecond: 0, atMs: 0 };
+  /** A search passes over every overdue row that stays, such as cash-on-delivery orders, so it can be slow. */
+  private search = { atMs: 0, restMs: 0 };
+  /** When each row that the last pass had to pass over was first found locked. */
+  private lockedSinceMs = new Map<string, number>();
+  private source: Source = 'sweep';
+
+  constructor(
+    private readonly rule: Rule,
+    private readonly parts: PollerParts,
+  ) {
+    super();
+    const { settings, problems } = parts;
+    this.loop = new Loop(pollerName(rule), settings.sweepMs ?? Infinity, problems, (signal) =>
+      this.poll(signal),
+    );
+  }
+
+  get busy(): boolean {
+    return this.parts.settings.drain && this.wakeUpsPerSecond() >= tuning.BUSY_PER_SECOND;
+  }
+
+  /** Wake-ups have arrived. A few are left to fire their own rows first, and nudge afterwards. */
+  countWakeUps(count: number): void {
+    this.rate = { perSecond: this.wakeUpsPerSecond() + count, atMs: performance.now() };
+    if (this.busy) this.nudge();
+  }
+
+  nudge(): void {
+    if (!this.parts.settings.drain) return;
+    this.nudged = true;
+    this.loop.nudge();
+  }
+
+  stop(): Promise<void> {
+    return this.loop.stop();
+  }
+
+  private wakeUpsPerSecond(): number {
+    return this.rate.perSecond * Math.exp((this.rate.atMs - performance.now()) / 1000);
+  }
+
+  private async poll(signal: AbortSignal): Promise<number | false> {
+    if (this.nudged) await rest(this.search.atMs + this.search.restMs - performance.now(), signal);
+    if (this.nudged) this.source = 'backlog';
+    this.nudged = false;
+    if (signal.aborted || (this.source === 'sweep' && this.parts.settings.sweepMs === null)) return false;
+
+    const pass: Pass = { source: this.source, signal, passedOver: [] };
+    const aheadMs = this.busy ? Math.max(tuning.LOOK_AHEAD_MS, this.search.restMs) : 0;
+    const marginMs = pass.source === 'sweep' ? tuning.SWEEP_MARGIN_MS : -aheadMs;
+    let page: Page | undefined;
+    do {
+      const atMs = performance.now();
+      page = await findDue(this.parts.engine, this.rule, { marginMs, after: page?.next }, pass.source);
+      this.search = {
+        atMs,
+        restMs: Math.min((performance.now() - atMs) * tuning.REST_FACTOR, tuning.TURN_MS),
+      };
+      await this.fireDue(page.due, pass);
+      await this.fireUpcoming(page.upcoming, pass);
+    } while (page.next && !pass.signal.aborted);
+
+    // A pass that is repeated, for a locked row or after a failure, keeps its source.
+    if (await this.noteLocked(pass)) return tuning.LOOK_AHEAD_MS;
+    this.source = 'sweep';
+    return false;
+  }
+
+  private async fireDue(ids: string[], pass: Pass): Promise<void> {
+    if (ids.length >= tuning.WAKE_UP_BATCH) return this.fireBacklog(ids, pass);
+    if (ids.length === 0) return;
+    if (pass.source === 'backlog' && !this.busy) await rest(tuning.OWN_WAKE_UP_MS, pass.signal);
+    await this.fire(ids, pass);
+  }
+
+  /** The newest deadlines get a turn between batches, so that old rows which are slow to fail cannot starve them. */
+  private async fireBacklog(ids: string[], pass: Pass): Promise<void> {
+    const newest = { marginMs: 0, newestFirst: true, limit: tuning.WAKE_UP_BATCH };
+    let turnAtMs = performance.now() + tuning.TURN_MS;
+    const lane = async (): Promise<void> => {
+      while (ids.length > 0 && !pass.signal.aborted) {
+        await this.fire(ids.splice(0, tuning.POLLER_BATCH), pass);
+        if (performance.now() < turnAtMs || ids.length === 0) continue;
+        turnAtMs = performance.now() + tuning.TURN_MS;
+        await this.fire((await findDue(this.parts.engine, this.rule, newest, pass.source)).due, pass);
+      }
+    };
+    this.setBacklog(true);
+    const lanes = await Promise.allSettled(Array.from({ length: tuning.LANES }, lane));
+    this.setBacklog(false);
+    for (const result of lanes) if (result.status === 'rejected') throw result.reason;
+  }
+
+  private async fireUpcoming(rows: Page['upcoming'], pass: Pass): Promise<void> {
+    let notBeforeMs = 0;
+    for (let [next] = rows; next && !pass.signal.aborted; [next] = rows) {
+      await rest(Math.max(next.atMs, notBeforeMs) - performance.now(), pass.signal);
+      const nowMs = performance.now();
+      const ids = rows.splice(0, rows.findLastIndex(({ atMs }) => atMs <= nowMs) + 1).map(({ id }) => id);
+      if (ids.length > 0) notBeforeMs = nowMs + tuning.BATCH_GAP_MS;
+      await (ids.length >= tuning.WAKE_UP_BATCH ? this.fireBacklog(ids, pass) : this.fire(ids, pass));
+    }
+  }
+
+  private async fire(ids: string[], pass: Pass): Promise<void> {
+    const { passedOver } = await this.parts.fireRows(this.rule, ids, pass.source, { signal: pass.signal });
+    pass.passedOver.push(...passedOver);
+  }
+
+  /** Sets aside the rows that have stayed locked, and resolves to whether others need another look. */
+  private async noteLocked({ passedOver, source }: Pass): Promise<boolean> {
+    const nowMs = performance.now();
+    const sinceMs = (id: string): number => this.lockedSinceMs.get(id) ?? nowMs;
+    const stuck = passedOver.filter((id) => nowMs - sinceMs(id) >= tuning.TURN_MS);
+    await setAside(this.parts.engine, this.rule, {
+      state: 'locked',
+      reasons: sameReason(stuck, ROW_IS_LOCKED),
+      source,
+    });
+    this.lockedSinceMs = new Map(passedOver.map((id) => [id, sinceMs(id)]));
+    return stuck.length < passedOver.length;
+  }
+
+  private setBacklog(hasBacklog: boolean): void {
+    this.hasBacklog = hasBacklog;
+    this.emit('backlog');
+  }
+}
