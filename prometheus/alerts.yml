@@ -42,6 +42,7 @@ groups:
         expr: >
           sum by (rule) (increase(order_timeout_firings_total{source="sweep"}[10m]))
           / sum by (rule) (increase(order_timeout_firings_total[10m])) > 0.1
+          unless on () order_timeout_broker_off == 1
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -1,4 +1,5 @@
 import { createPublisher, PublishError, type OrderPublisher } from './broker/client';
+import { noPublisher } from './broker/client/no-publisher';
 import { readServiceOptions } from './config/library-options';
 import type { Settings } from './config/settings-input';
 import { logTo } from './observe/app-log';
@@ -56,7 +57,8 @@ export function createService(options: ServiceOptions = {}): Service {
   let stopped: Promise<unknown> | undefined;
   const publish = (): OrderPublisher => {
     if (stopped) throw new PublishError('closed', 'The service is stopped.');
-    return (publisher ??= createPublisher({ url: read.environment.amqpUrls ?? [] }));
+    const url = read.environment.amqpUrls;
+    return (publisher ??= url ? createPublisher({ url }) : noPublisher);
   };
   return {
     start() {

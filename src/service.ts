@@ -50,7 +50,7 @@ async function runService(
 ): Promise<void> {
   const { environment, settings, applyMigrations, log } = options;
   const databaseUrl = requireDatabaseUrl(environment);
-  const amqpUrls = requireAmqpUrls(environment);
+  const amqpUrls = settings.brokerOff ? undefined : requireAmqpUrls(environment);
   requireTokenBeyondLoopback(environment);
   const aborted = once(signal, 'abort');
   const metrics = createMetrics({ ofProcess: options.ownsProcess });
@@ -64,7 +64,7 @@ async function runService(
     apiToken: environment.apiToken,
     log,
     scrape: async () =>
-      `${await (running?.scrape ?? scrapeUnstarted)()}\n${await metrics.registry.metrics()}`,
+      `${await (running?.scrape() ?? scrapeUnstarted(settings))}\n${await metrics.registry.metrics()}`,
     api: () => running?.api ?? { unavailable: 'The service is starting. /readyz says what it waits for.' },
     checkReadiness: async () =>
       running
@@ -79,7 +79,12 @@ async function runService(
     const waitQueues = waitQueuesFor(settings);
     const workers = new Workers({ amqpUrls, settings, db, rules, waitQueues, log, metrics, problems });
     const installation = { db, settings, rules: rules.all, unfit: [] };
-    const reports = reportsOf({ installation, requestDb, link: workers.links.consuming, environment });
+    const reports = reportsOf({
+      installation,
+      requestDb,
+      link: workers.broker?.links.consuming,
+      environment,
+    });
     const api = { ...apiOf(workers, requestDb, rules, settings), reports };
     running = { workers, api, scrape: createScraper(installation, workers, log) };
     log.info({ rules: rules.all.map(({ name }) => name) }, 'started');
@@ -94,7 +99,7 @@ async function runService(
 
 function apiOf(workers: Workers, db: Database, rules: RuleSet, { shop }: Settings): Omit<Api, 'reports'> {
   const engine = { ...workers.engine, db };
-  const { schedule } = workers.scheduler;
+  const schedule = workers.broker?.scheduler.schedule ?? (() => undefined);
   const { eventsStored } = workers;
   return {
     engine,

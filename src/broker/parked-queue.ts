@@ -14,7 +14,7 @@ export interface Parked {
 export interface ParkedStore {
   /** At the start. A message that is parked meanwhile is not visited, so a replay cannot chase its own tail. */
   count: number;
-  messages: AsyncIterable<Parked>;
+  messages: AsyncIterable<Parked> | Iterable<Parked>;
 }
 
 /** Lends out the parked queue's messages. Those that are not removed go back when the channel closes, in order. */

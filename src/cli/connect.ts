@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { Link } from '../broker/link';
-import { requireAmqpUrls, type Environment } from '../config/environment';
+import { requireAmqpUrls } from '../config/environment';
 import { ConfigError } from '../config/error';
 import type { Database } from '../database/database';
 import { pendingMigrations } from '../database/migrate';
@@ -22,8 +22,12 @@ export function withInstalled<T>(
   });
 }
 
-/** Tries each node once. Where none answers, the work still runs, and the link's `problem` says why. */
-export async function withLink<T>(environment: Environment, work: (link: Link) => Promise<T>): Promise<T> {
+/** Tries each node once. Where none answers, the work still runs, and the link's `problem` says why. With `broker: off` it gets no link. */
+export async function withLink<T>(
+  { environment, settings }: Context,
+  work: (link: Link | undefined) => Promise<T>,
+): Promise<T> {
+  if (settings.brokerOff) return work(undefined);
   const urls = requireAmqpUrls(environment);
   const link = new Link(urls, { name: 'order-timeout command' });
   try {

@@ -11,6 +11,7 @@ import { print, printJson } from './terminal';
 const RELAY = {
   relayed: 'reached a queue',
   pending: 'is waiting for RabbitMQ',
+  broker_off: 'was raised for webhooks only, as the broker was off',
   unrouted: 'found no queue bound for it',
 };
 

@@ -71,11 +71,14 @@ export const parkedCommand = command(
   .addCommand(replay)
   .addCommand(discard);
 
-function withBoth<T>(invoked: Command, work: (db: Database, link: Link) => Promise<T>): Promise<T> {
-  return withInstalled(invoked, (db, { environment }) =>
-    withLink(environment, (link) =>
+function withBoth<T>(
+  invoked: Command,
+  work: (db: Database, link: Link | undefined) => Promise<T>,
+): Promise<T> {
+  return withInstalled(invoked, (db, context) =>
+    withLink(context, (link) =>
       work(db, link).catch((error: unknown) => {
-        if (isUnavailable(error) || postgresError(error)) throw error;
+        if (!link || isUnavailable(error) || postgresError(error)) throw error;
         throw new ConfigError(
           `RabbitMQ: ${describeError(error)}\nNo message was lost. Check AMQP_URL, and "order-timeout status".`,
         );

@@ -61,7 +61,11 @@ const events = command('events', 'Publish again the events for which no queue wa
   .option('--within <duration>', 'only events that are at most this old', parseDuration)
   .option('--json', 'print JSON')
   .action((flags: Flags & { type?: string; within?: number }, invoked: Command) =>
-    withInstalled(invoked, async (db) => {
+    withInstalled(invoked, async (db, { settings }) => {
+      if (settings.brokerOff)
+        throw new ConfigError(
+          'The settings say "broker: off", so no event is published. For webhooks, run "order-timeout retry webhooks".',
+        );
       report(
         await retryUnrouted(db, { type: flags.type, withinMs: flags.within }),
         ['event', 'events'],

@@ -16,9 +16,9 @@ export const statusCommand = command(
 )
   .option('--json', 'print JSON')
   .action(async ({ json }: { json?: boolean }, invoked: Command) => {
-    const status = await withInstalled(invoked, (db, { environment, settings }) =>
-      withLink(environment, async (link) =>
-        readStatus(await loadInstallation(db, settings), queueReader(link, settings)),
+    const status = await withInstalled(invoked, (db, context) =>
+      withLink(context, async (link) =>
+        readStatus(await loadInstallation(db, context.settings), queueReader(link, context.settings)),
       ),
     );
     if (json) printJson(status);
@@ -32,6 +32,8 @@ function printStatus(status: Status): void {
     print(`  ! ${subject === null ? '' : `${oneLine(subject)}: `}${message}`);
     if (detail !== null) print(`    ${oneLine(detail)}`);
   }
+  if (status.broker.off)
+    print('The broker is off: the sweep fires the rules, and events go only to webhooks.');
   printRules(status);
   printLastHour(status.lastHour);
   printMessages(status);
@@ -105,7 +107,9 @@ function printMessages({ broker, parked, events, webhooks }: Status): void {
   printTable(
     ['events for', 'pending', 'failed', 'unrouted'],
     [
-      ['RabbitMQ', bounded(events.pending), null, bounded(events.unrouted)],
+      ...(broker.off && events.pending + events.unrouted === 0
+        ? []
+        : [['RabbitMQ', bounded(events.pending), null, bounded(events.unrouted)]]),
       ...webhooks.map(({ name, pending, failed }) => [
         `webhook ${name}`,
         bounded(pending),

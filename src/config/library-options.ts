@@ -59,7 +59,7 @@ export function readServiceOptions(given: unknown, variables: Variables = proces
       : { [name]: value };
   const environment = loadEnvironment(null, {
     ...inherit('DATABASE_URL', databaseUrl),
-    ...inherit('AMQP_URL', amqpUrl?.join(',')),
+    ...(!settings.brokerOff && inherit('AMQP_URL', amqpUrl?.join(','))),
     ...(http && {
       PORT: String(http.port),
       HOST: http.host,
@@ -69,7 +69,7 @@ export function readServiceOptions(given: unknown, variables: Variables = proces
     }),
   });
   if (!environment.databaseUrl) throw unset('databaseUrl', 'DATABASE_URL');
-  if (!environment.amqpUrls) throw unset('amqpUrl', 'AMQP_URL');
+  if (!environment.amqpUrls && !settings.brokerOff) throw unset('amqpUrl', 'AMQP_URL');
   return { environment, settings, applyMigrations: migrate, listens: http !== undefined };
 }
 

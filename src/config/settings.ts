@@ -7,6 +7,8 @@ export interface Settings {
   /** `null` where the sweep is off. */
   sweepMs: number | null;
   drain: boolean;
+  /** `broker: off`. */
+  brokerOff?: boolean;
   retentionMs: number;
   /** `null` where the bundled shop is off. */
   shop: ShopSettings | null;

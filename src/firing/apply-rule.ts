@@ -1,9 +1,8 @@
-import type { WebhookSettings } from '../config/settings';
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
 import type { FollowUp, Rule } from '../rules/rule';
 import { changeRows, requireIneligible } from './change-rows';
-import type { Applied, FollowUpRun } from './engine';
+import type { Applied, Destinations, FollowUpRun } from './engine';
 import type { LockBudget } from './lock-budget';
 import type { LockedRows } from './lock-rows';
 import { lockStock } from './lock-stock';
@@ -18,13 +17,13 @@ export interface Application {
   locked: LockedRows;
   /** SQL that says whether a locked row is changed. */
   verdict: string;
-  webhooks: WebhookSettings[];
+  destinations: Destinations;
   budget: LockBudget;
 }
 
 /** All that a rule does to locked rows, inside the caller's transaction. */
 export async function applyRule(tx: Sql, application: Application): Promise<Applied> {
-  const { rule, source, locked, verdict, webhooks, budget } = application;
+  const { rule, source, locked, verdict, destinations, budget } = application;
   const nothing = { firings: [], followUps: [] };
   if (locked.size === 0) return nothing;
   const change = () => changeRows(tx, rule, [...locked.keys()], verdict);
@@ -34,7 +33,7 @@ export async function applyRule(tx: Sql, application: Application): Promise<Appl
 
   const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
   const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases };
-  const written = await writeHistory(tx, webhooks, heading, entries);
+  const written = await writeHistory(tx, destinations, heading, entries);
   const stock = [];
   for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
   const unmatched = stock.map((found) => found.unmatched);

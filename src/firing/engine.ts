@@ -1,13 +1,15 @@
-import type { WebhookSettings } from '../config/settings';
+import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
 import type { HoldState } from '../database/generated/enums';
 import type { Rule } from '../rules/rule';
 import type { Source } from './source';
 
+/** Where events go. */
+export type Destinations = Pick<Settings, 'webhooks' | 'brokerOff'>;
+
 /** What firing a rule needs. */
-export interface Engine {
+export interface Engine extends Destinations {
   db: Database;
-  webhooks: WebhookSettings[];
   observer: Observer;
 }
 

@@ -77,7 +77,7 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
     outcome.passedOver = outcome.passedOver.concat(without(rule, ids, seen.locked));
     const budget = new LockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
     const verdict = mayFire(rule, retry !== undefined);
-    return applyRule(tx, { rule, source, locked, verdict, webhooks: engine.webhooks, budget });
+    return applyRule(tx, { rule, source, locked, verdict, destinations: engine, budget });
   };
 
   let rest: Batch[] = [];

@@ -1,6 +1,6 @@
-import type { WebhookSettings } from '../config/settings';
 import type { Sql } from '../database/database';
 import { arrayValue, epochMs, fromEpochMs } from '../database/sql-text';
+import type { Destinations } from './engine';
 import { byOrderSql, linesSql, sumsSql, type Lines, type Totals } from './read-lines';
 import type { Release } from '../rules/rule';
 import type { Source } from './source';
@@ -33,7 +33,7 @@ export interface Written {
 /** Writes history, and queues each entry's event for RabbitMQ and the webhooks that want it. */
 export async function writeHistory(
   tx: Sql,
-  webhooks: WebhookSettings[],
+  { webhooks, brokerOff = false }: Destinations,
   { rule, source, event, releases = [] }: Heading,
   entries: HistoryEntry[],
 ): Promise<Written> {
@@ -51,6 +51,7 @@ export async function writeHistory(
     column('event'),
     column('data'),
     event ?? null,
+    brokerOff,
   );
   const { totals, ...written } = row as Row;
   return {
@@ -66,8 +67,8 @@ function writeHistorySql(releases: Release[]): string {
   return `
     WITH ${forEach((lines, release) => `${lines} AS MATERIALIZED (${linesSql(release, '$4::text[]')}),`)}
     written AS (
-      INSERT INTO order_timeout.history (rule, source, fired_at, row_id, due_at, event, data, released)
-      SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data,
+      INSERT INTO order_timeout.history (rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
+      SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false),
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
       FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[]) AS entry(id, due_ms, event, data)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}
@@ -75,7 +76,7 @@ function writeHistorySql(releases: Release[]): string {
     for_broker AS (
       INSERT INTO order_timeout.outbox (event, history_ids, created_at, relay_at)
       SELECT event, array_agg(id), statement_timestamp(), statement_timestamp()
-      FROM written WHERE event IS NOT NULL GROUP BY event),
+      FROM written WHERE event IS NOT NULL AND NOT $9::bool GROUP BY event),
     for_webhooks AS (
       INSERT INTO order_timeout.deliveries (history_id, webhook, retry_at)
       SELECT id, name, statement_timestamp()

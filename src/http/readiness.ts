@@ -3,6 +3,7 @@ import type { Sql } from '../database/database';
 import { describeError } from '../database/errors';
 import type { Problem } from '../observe/problems';
 import { readAvailability } from '../firing/pause';
+import type { BrokerWorkers } from '../workers/broker-workers';
 import { pollerName } from '../workers/due-poller';
 import type { Workers } from '../workers/workers';
 
@@ -23,18 +24,27 @@ export async function checkReadiness(
   problems: Problem[],
 ): Promise<Readiness> {
   const { failure, paused } = await ping(workers.engine.db);
-  const { topology, consumer, links, rules } = workers;
+  const { broker, rules } = workers;
   const degraded = [...problems];
   if (failure) degraded.unshift({ part: 'postgres', reason: failure });
   if (paused) degraded.push({ part: 'firing', reason: 'paused; "order-timeout resume" ends that' });
+  const canFire = !broker || checkBroker(broker, sweeps, degraded);
+  // Postgres answers, but the orders' table is gone, say, or the grant on it.
+  const unusable = rules.defaults.every((rule) => problems.some(({ part }) => part === pollerName(rule)));
+  return { ready: !failure && canFire && !unusable, degraded };
+}
+
+/** Adds what is wrong to `degraded`, and says whether rules can fire all the same. */
+function checkBroker(
+  { topology, consumer, links }: BrokerWorkers,
+  sweeps: boolean,
+  degraded: Problem[],
+): boolean {
   if (topology.state === 'unknown') degraded.push({ part: 'topology', reason: 'not declared yet' });
   const consumes = consumer.state !== 'stopped' && links.consuming.connected;
   if (!consumes && !degraded.some(({ part }) => part === 'closer'))
     degraded.push({ part: 'closer', reason: 'not consuming' });
-  const canFire = consumes || (sweeps && consumer.hasStarted);
-  // Postgres answers, but the orders' table is gone, say, or the grant on it.
-  const unusable = rules.defaults.every((rule) => problems.some(({ part }) => part === pollerName(rule)));
-  return { ready: !failure && topology.state === 'declared' && canFire && !unusable, degraded };
+  return topology.state === 'declared' && (consumes || (sweeps && consumer.hasStarted));
 }
 
 async function ping(sql: Sql): Promise<{ failure?: string; paused?: boolean }> {

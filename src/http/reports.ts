@@ -14,16 +14,15 @@ export interface ReportParts {
   installation: Installation;
   /** Not for the status, which must answer while requests fill this pool. */
   requestDb: Database;
-  /** One that never publishes, so that a broker alarm does not block it. */
-  link: Link;
+  /** One that never publishes, so that a broker alarm does not block it. Absent with `broker: off`. */
+  link: Link | undefined;
   environment: Environment;
 }
 
 export function reportsOf({ installation, requestDb, link, environment }: ReportParts): Reports {
   const { managementUrl } = environment;
-  const queuesUrl = managementUrl
-    ? new Management(managementUrl, requireAmqpUrls(environment)).queuesUrl
-    : null;
+  const queuesUrl =
+    managementUrl && link ? new Management(managementUrl, requireAmqpUrls(environment)).queuesUrl : null;
   const shop = installation.settings.shop !== null;
   const readQueues = queueReader(link, installation.settings);
   return {

@@ -1,4 +1,5 @@
 import { PARKED_QUEUE } from '../broker/names';
+import type { Settings } from '../config/settings';
 import { describeError, isUnavailable } from '../database/errors';
 import { createGauges, type Gauges } from '../observe/gauges';
 import type { Log } from '../observe/log';
@@ -7,6 +8,7 @@ import { inTime, shared } from '../admin/reports/pacing';
 import { queueReader } from '../admin/reports/read-queues';
 import { readClock, readOutstanding, type Outstanding } from '../admin/reports/read-status';
 import { HELD_STATES, type BrokerStatus } from '../admin/reports/status-schema';
+import type { BrokerWorkers } from '../workers/broker-workers';
 import type { Workers } from '../workers/workers';
 
 /** Together they stay under the ten seconds that Prometheus waits by default. */
@@ -14,9 +16,10 @@ const PING_TIMEOUT_MS = 2000;
 const READ_TIMEOUT_MS = 6000;
 
 /** The gauges of a replica that has not started, and so has no connection. */
-export function scrapeUnstarted(): Promise<string> {
+export function scrapeUnstarted({ brokerOff }: Settings): Promise<string> {
   const gauges = createGauges();
-  setConnections(gauges, false);
+  gauges.connectionUp.set({ to: 'postgres' }, 0);
+  setBroker(gauges, brokerOff);
   return gauges.registry.metrics();
 }
 
@@ -24,7 +27,7 @@ export function scrapeUnstarted(): Promise<string> {
 export function createScraper(installation: Installation, workers: Workers, log: Log): () => Promise<string> {
   const ping = shared(() => readClock(installation.db));
   const outstanding = shared(() => readOutstanding(installation));
-  const queues = queueReader(workers.links.consuming, installation.settings);
+  const queues = queueReader(workers.broker?.links.consuming, installation.settings);
   const unread = (error: unknown): undefined => {
     if (!isUnavailable(error)) log.warn({ reason: describeError(error) }, 'could not read the gauges');
   };
@@ -33,7 +36,8 @@ export function createScraper(installation: Installation, workers: Workers, log:
     const counting = queues();
     const clock = await inTime(ping(), PING_TIMEOUT_MS).catch(unread);
     const found = clock && (await inTime(outstanding(), READ_TIMEOUT_MS).catch(unread));
-    setConnections(gauges, clock !== undefined, workers);
+    gauges.connectionUp.set({ to: 'postgres' }, Number(clock !== undefined));
+    setBroker(gauges, installation.settings.brokerOff, workers.broker);
     if (clock) gauges.paused.set(Number(clock.pausedSince !== null));
     if (found) setOutstanding(gauges, found);
     setQueues(gauges, await counting);
@@ -41,13 +45,19 @@ export function createScraper(installation: Installation, workers: Workers, log:
   };
 }
 
-function setConnections({ connectionUp, consuming }: Gauges, postgres: boolean, workers?: Workers): void {
-  const { consuming: consumer, publishing: publisher } = workers?.links ?? {};
-  connectionUp.set({ to: 'postgres' }, Number(postgres));
+/** With `broker: off` these series are absent, so that no alert takes it for an outage. */
+function setBroker(
+  { brokerOff, connectionUp, consuming }: Gauges,
+  off = false,
+  broker?: BrokerWorkers,
+): void {
+  brokerOff.set(Number(off));
+  if (off) return consuming.remove();
+  const { consuming: consumer, publishing: publisher } = broker?.links ?? {};
   connectionUp.set({ to: 'rabbitmq_consumer' }, Number(consumer?.connected ?? false));
   // Under a memory or disk alarm it stays connected, and can publish nothing.
   connectionUp.set({ to: 'rabbitmq_publisher' }, Number(publisher !== undefined && !publisher.problem));
-  consuming.set(Number(workers?.consumer.state === 'consuming' && workers.links.consuming.connected));
+  consuming.set(Number(broker?.consumer.state === 'consuming' && broker.links.consuming.connected));
 }
 
 function setOutstanding(

@@ -11,6 +11,7 @@ export function createGauges() {
     registry,
     connectionUp: gauge('connection_up', 'Whether this replica can use the connection.', 'to'),
     consuming: gauge('consuming', 'Whether this replica consumes the close queue.'),
+    brokerOff: gauge('broker_off', 'Whether this replica runs without RabbitMQ, by its settings.'),
     paused,
     ruleUp: gauge('rule_up', 'Whether the rule can read its table.', 'rule'),
     oldestOverdue: gauge('oldest_overdue_seconds', 'How late the most overdue row is; 0 with none.', 'rule'),

@@ -47,6 +47,15 @@ tests:
             exp_annotations:
               summary: The sweep is doing the queue's job for r. Wake-ups are not published, or do not arrive.
 
+  - name: with the broker off, the sweep is meant to fire
+    interval: 1m
+    input_series:
+      - { series: 'up{job="order-timeout"}', values: 1x40 }
+      - { series: order_timeout_broker_off, values: 1x40 }
+      - { series: 'order_timeout_firings_total{rule="r",source="sweep"}', values: 0+5x40 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 40m, exp_samples: [] }
+
   - name: a pause pages nobody, and is not forgotten
     interval: 1m
     input_series:

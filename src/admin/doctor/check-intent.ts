@@ -10,7 +10,12 @@ const SHOP_EVENTS = ['order.paid', 'order.cancelled', 'order.refund_requested'];
 
 /** Settings that are valid, but unlikely to be what their author meant. */
 export function checkIntent(settings: Settings): Finding[] {
-  return [...checkEmptyFile(settings), ...checkEvents(settings), ...checkSecrets(settings)];
+  return [
+    ...checkEmptyFile(settings),
+    ...checkEvents(settings),
+    ...checkEventsHaveSomewhereToGo(settings),
+    ...checkSecrets(settings),
+  ];
 }
 
 function checkEmptyFile({ emptyFile }: Settings): Finding[] {
@@ -47,7 +52,9 @@ function checkSecrets({ webhooks, shop, rules }: Settings): Finding[] {
 
 function checkEvents(settings: Settings): Finding[] {
   const raised = [
-    ...ruleDefinitions(settings).flatMap(({ event }) => event ?? []),
+    ...ruleDefinitions(settings).flatMap(({ event, latePayment }) =>
+      [event ?? [], latePayment?.event ?? []].flat(),
+    ),
     ...(settings.shop ? SHOP_EVENTS : []),
   ];
   return settings.webhooks.flatMap(({ events = [] }, index) =>
@@ -64,5 +71,20 @@ function checkEvents(settings: Settings): Finding[] {
           fix: `Unless it is a timer's, correct the name, or give a rule that "event".`,
         };
       }),
+  );
+}
+
+function checkEventsHaveSomewhereToGo({ brokerOff, rules, webhooks }: Settings): Finding[] {
+  const taken = (event: string) => webhooks.some(({ events }) => events?.includes(event) ?? true);
+  return (brokerOff ? rules : []).flatMap(({ name, event, latePayment }) =>
+    [event ?? [], latePayment?.event ?? []]
+      .flat()
+      .filter((type) => !taken(type))
+      .map((type): Finding => ({
+        level: 'warning',
+        subject: `rules.${name}`,
+        message: `The broker is off and no webhook takes ${quote(type)}, so that event is only written to history.`,
+        fix: 'If something should hear of it, add a webhook.',
+      })),
   );
 }

@@ -26,10 +26,13 @@ export async function runDoctor(environment: Environment, settings: Settings): P
       const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
       return checkPostgres(db, settings).finally(() => db.close());
     },
-    () => checkBroker(requireAmqpUrls(environment), waitQueuesFor(settings)),
+    () =>
+      settings.brokerOff
+        ? [{ level: 'ok', subject: 'broker', message: 'it is off, so the sweep fires the rules.' }]
+        : checkBroker(requireAmqpUrls(environment), waitQueuesFor(settings)),
     () => {
       const { managementUrl, amqpUrls } = environment;
-      return managementUrl && amqpUrls ? checkManagement(managementUrl, amqpUrls) : [];
+      return managementUrl && amqpUrls && !settings.brokerOff ? checkManagement(managementUrl, amqpUrls) : [];
     },
   ];
   const results = checks.map(async (check): Promise<Finding[]> => {

@@ -4,6 +4,7 @@ import { republish } from '../../broker/parked';
 import type { Parked } from '../../broker/parked-queue';
 import { Publisher } from '../../broker/publisher';
 import type { Content } from '../../broker/wake-up';
+import { ConfigError } from '../../config/error';
 import type { Sql } from '../../database/database';
 import { withParked } from '../reports/list-parked';
 
@@ -12,13 +13,16 @@ const BATCH = 100;
 
 export interface Selection {
   db: Sql;
-  link: Link;
+  /** Absent with `broker: off`. */
+  link: Link | undefined;
   /** Text that the reason or the body holds. Without it, every message. */
   match?: string;
 }
 
 /** Sends parked messages to the close queue again. Each is removed only once the broker has confirmed its copy. */
 export async function replayParked(selection: Selection): Promise<number> {
+  if (!selection.link)
+    throw new ConfigError('The settings say "broker: off", so there is no queue to replay into.');
   const publisher = new Publisher(selection.link);
   const publish = (content: Content): Promise<void> =>
     publisher.publish(() => ({ exchange: EXCHANGE, routingKey: '', ...content }), CONFIRM_TIMEOUT_MS);

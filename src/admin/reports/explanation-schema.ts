@@ -48,7 +48,7 @@ const step = z.object({
     .object({
       id: z.string(),
       type: z.string(),
-      relay: z.enum(['relayed', 'pending', 'unrouted']),
+      relay: z.enum(['relayed', 'pending', 'unrouted', 'broker_off']),
       webhooks: z
         .array(
           z.object({

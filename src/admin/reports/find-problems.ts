@@ -11,6 +11,8 @@ import type {
 /** Two rounds of the default sweep: by then even a lost wake-up has been made up for. */
 export const LATE_MS = 10_000;
 const STUCK_EVENT_MS = 60_000;
+const LEFT_FOR_BROKER =
+  'They were stored before "broker: off", and only a replica with the broker on can send them.';
 const SWEEP = { minutes: 10, leastFirings: 5, greatestShare: 0.1 };
 
 const MESSAGES: Record<StatusProblem['code'], string> = {
@@ -46,15 +48,16 @@ function problem(code: StatusProblem['code'], subject?: string, detail?: string 
 
 /** What keeps orders open comes first. */
 export function findProblems(facts: Facts): StatusProblem[] {
-  const { pausedSince, rules, parked, events, webhooks, lastHour } = facts;
+  const { pausedSince, rules, broker, parked, events, webhooks, lastHour } = facts;
   return [
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
     ...facts.latePayments.flatMap(ofLatePayments),
     ...ofBroker(facts),
-    sweepFires(lastHour) && problem('sweep_fires'),
+    !broker.off && sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
-    (events.oldestPendingMs ?? 0) > STUCK_EVENT_MS && problem('events_stuck'),
+    (events.oldestPendingMs ?? 0) > STUCK_EVENT_MS &&
+      problem('events_stuck', undefined, broker.off ? LEFT_FOR_BROKER : null),
     ...webhooks.flatMap(ofWebhook),
   ].filter((found) => found !== false);
 }
@@ -90,7 +93,8 @@ function ofLatePayments({ rule, count, ids, error }: LatePaymentStatus): (Status
   ];
 }
 
-function ofBroker({ broker: { error, queues }, pausedSince }: Facts): (StatusProblem | false)[] {
+function ofBroker({ broker: { off, error, queues }, pausedSince }: Facts): (StatusProblem | false)[] {
+  if (off) return [];
   if (error !== null) return [problem('broker_unreachable', undefined, error)];
   const missing = queues.filter(({ messages }) => messages === null).map(({ name }) => name);
   const unconsumed = !queues.find(({ name }) => name === CLOSE_QUEUE)?.consumers;

@@ -12,15 +12,16 @@ const PAGE = 20;
 /** Both places where messages are parked: the queue, and Postgres for what the queue could not take. */
 export async function withParked<T>(
   sql: Sql,
-  link: Link,
+  link: Link | undefined,
   work: (stores: Record<'queue' | 'postgres', ParkedStore>) => Promise<T>,
 ): Promise<T> {
   const postgres = await openOverflow(sql);
+  if (!link) return work({ queue: { count: 0, messages: [] }, postgres });
   return withParkedQueue(link, (queue) => work({ queue, postgres }));
 }
 
 /** The oldest messages. All of them stay parked. */
-export function listParked(sql: Sql, link: Link, limit: number): Promise<ParkedList> {
+export function listParked(sql: Sql, link: Link | undefined, limit: number): Promise<ParkedList> {
   return withParked(sql, link, async (stores) => {
     const messages: ParkedList['messages'] = [];
     for (const store of ['queue', 'postgres'] as const) {

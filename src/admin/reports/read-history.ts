@@ -25,7 +25,8 @@ export async function readHistory(sql: Sql, rowIds: string[]): Promise<{ rowId: 
             round(${epochMs('fired_at - due_at')}) AS "latenessMs", event_id::text AS "eventId", event AS type,
             coalesce(released, '[]') AS released, coalesce(unmatched, '[]') AS unmatched,
             coalesce((SELECT CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END FROM order_timeout.outbox
-                      WHERE created_at = fired_at AND entry.id = ANY(history_ids)), 'relayed') AS relay,
+                      WHERE created_at = fired_at AND entry.id = ANY(history_ids)),
+                     CASE WHEN broker_off THEN 'broker_off' ELSE 'relayed' END) AS relay,
             (SELECT coalesce(json_agg(json_build_object('name', webhook, 'attempts', attempts, 'reason', reason,
                                                         'retryAtMs', ${epochMs('retry_at')}) ORDER BY webhook), '[]')
              FROM order_timeout.deliveries WHERE history_id = entry.id) AS webhooks

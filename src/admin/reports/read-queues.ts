@@ -12,7 +12,8 @@ const NOT_FOUND = 404;
 export type ReadQueues = () => Promise<BrokerStatus>;
 
 /** Counts by passive declares, which are current and need no management API. A reading never rejects. */
-export function queueReader(link: Link, settings: Settings): ReadQueues {
+export function queueReader(link: Link | undefined, settings: Settings): ReadQueues {
+  if (!link) return () => Promise.resolve({ off: true, error: null, queues: [] });
   const wanted = [
     ...waitQueuesFor(settings).timeoutsMs.map((ms) => ({ name: waitQueue(ms), timeout: formatDuration(ms) })),
     ...[CLOSE_QUEUE, PARKED_QUEUE].map((name) => ({ name, timeout: null })),
@@ -21,9 +22,9 @@ export function queueReader(link: Link, settings: Settings): ReadQueues {
   const countAll = shared(() => count(link, wanted));
   return async () => {
     try {
-      return { error: null, queues: await inTime(countAll(), ANSWER_TIMEOUT_MS) };
+      return { off: false, error: null, queues: await inTime(countAll(), ANSWER_TIMEOUT_MS) };
     } catch (error) {
-      return { error: link.problem ?? (error as Error).message, queues: [] };
+      return { off: false, error: link.problem ?? (error as Error).message, queues: [] };
     }
   };
 }

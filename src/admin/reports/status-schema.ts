@@ -75,6 +75,7 @@ const queue = z.object({
 });
 
 const broker = z.object({
+  off: z.boolean().meta({ description: 'The settings say "broker: off", so there are no queues.' }),
   error: z.string().nullable().meta({ description: 'Why the queues could not be read.' }),
   queues: z.array(queue),
 });

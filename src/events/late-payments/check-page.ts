@@ -120,7 +120,7 @@ function raiseEvents({ engine, rule, settings }: Watch, paid: string[], range: I
       };
     });
     const heading = { rule: rule.name + HISTORY_SUFFIX, source: 'scan', event: settings.event } as const;
-    await writeHistory(tx, engine.webhooks, heading, entries);
+    await writeHistory(tx, engine, heading, entries);
     return entries.map(({ id }) => id);
   });
 }

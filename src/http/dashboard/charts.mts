@@ -1,4 +1,4 @@
-import type { LastHour, Minute } from '../../reports/status-schema.js';
+import type { LastHour, Minute } from '../../admin/reports/status-schema.js';
 import { html, show, svg, type Child } from './dom.mjs';
 import type { Texts } from './english.mjs';
 import { formatCount, formatMinute, formatSpan, t } from './language.mjs';

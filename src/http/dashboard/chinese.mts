@@ -1,5 +1,5 @@
-import type { Standing } from '../../reports/explanation-schema.js';
-import type { StatusProblem } from '../../reports/status-schema.js';
+import type { Standing } from '../../admin/reports/explanation-schema.js';
+import type { StatusProblem } from '../../admin/reports/status-schema.js';
 import type { Texts } from './english.mjs';
 
 const PROBLEMS: Record<StatusProblem['code'], string> = {
@@ -63,6 +63,7 @@ export const chinese: Texts = {
   waiting: (count) => `${count} 条等待中，按超时时长`,
   expires: '到期',
   judged: '核对',
+  brokerOff: '未启用 RabbitMQ：由扫描触发规则。',
   closeQueue: '关单队列',
   consumers: (count) => `${count} 个消费者`,
   lastHour: '最近一小时',
@@ -105,7 +106,12 @@ export const chinese: Texts = {
   paidLate: '在关闭之后被支付',
   released: '已释放',
   unmatched: '找不到库存记录',
-  relay: { relayed: '已送达队列', pending: '正在等待 RabbitMQ', unrouted: '没有队列绑定此事件' },
+  relay: {
+    broker_off: '仅发往 webhook，因为当时未启用 RabbitMQ',
+    relayed: '已送达队列',
+    pending: '正在等待 RabbitMQ',
+    unrouted: '没有队列绑定此事件',
+  },
   webhookFailed: '投递失败',
   webhookPending: '待投递',
 

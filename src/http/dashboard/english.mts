@@ -1,5 +1,5 @@
-import type { Standing } from '../../reports/explanation-schema.js';
-import type { StatusProblem } from '../../reports/status-schema.js';
+import type { Standing } from '../../admin/reports/explanation-schema.js';
+import type { StatusProblem } from '../../admin/reports/status-schema.js';
 
 export const english = {
   locale: 'en',
@@ -24,6 +24,7 @@ export const english = {
   waiting: (count: string) => `${count} waiting, by timeout`,
   expires: 'expires',
   judged: 'checked',
+  brokerOff: 'The broker is off: the sweep fires the rules.',
   closeQueue: 'Close queue',
   consumers: (count: number) => `${count} consumer${count === 1 ? '' : 's'}`,
   lastHour: 'In the last hour',
@@ -76,6 +77,7 @@ export const english = {
   relay: {
     relayed: 'reached a queue',
     pending: 'is waiting for RabbitMQ',
+    broker_off: 'was raised for webhooks only, as the broker was off',
     unrouted: 'found no queue bound for it',
   },
   webhookFailed: 'has failed',

@@ -1,12 +1,12 @@
-import type { ParkedList } from '../../reports/parked-schema.js';
-import type { ReplicaStatus } from '../../reports/status-schema.js';
+import type { ParkedList } from '../../admin/reports/parked-schema.js';
+import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
 import { call } from './api.mjs';
 import { code, details, html, idLink, show, table, type Child } from './dom.mjs';
 import { formatCount, t } from './language.mjs';
 
 const SHOWN_LENGTH = 300;
 
-export function showFailures({ rules, events, webhooks, parked, countLimit }: ReplicaStatus): void {
+export function showFailures({ rules, broker, events, webhooks, parked, countLimit }: ReplicaStatus): void {
   const count = (value: number | null, tone = ''): Child =>
     html('span', { class: value ? tone : 'note' }, formatCount(value), value === countLimit && '+');
   show(
@@ -36,7 +36,9 @@ export function showFailures({ rules, events, webhooks, parked, countLimit }: Re
     table(
       [t.eventsFor, t.pending, t.held.failed, t.unrouted, t.reason],
       [
-        ['RabbitMQ', count(events.pending), count(null), count(events.unrouted), null],
+        ...(broker.off && events.pending + events.unrouted === 0
+          ? []
+          : [['RabbitMQ', count(events.pending), count(null), count(events.unrouted), null]]),
         ...webhooks.map(({ name, pending, failed, reason }) => [
           code(name),
           count(pending),

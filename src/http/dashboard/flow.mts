@@ -1,4 +1,4 @@
-import type { ReplicaStatus } from '../../reports/status-schema.js';
+import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
 import { html, show, type Child } from './dom.mjs';
 import { formatCount, t } from './language.mjs';
 
@@ -8,6 +8,12 @@ const PARKED_QUEUE = 'order-timeout.parked';
 /** Waiting per timeout → close → closed, paid, parked. */
 export function showFlow(status: ReplicaStatus): void {
   const { broker, parked, lastHour, queuesUrl } = status;
+  const period = note(lastHour.estimated ? `${t.lastHour} (${t.estimated})` : t.lastHour);
+  const arrow = html('div', { class: 'arrow note' }, t.judged);
+  if (broker.off) {
+    const fired = html('div', { class: 'stage outcomes' }, period, ...outcomes(status));
+    return show('flow', html('div', { class: 'stage' }, note(t.brokerOff)), arrow, fired);
+  }
   const queueNode = (name: string, kind: string, ...children: Child[]): HTMLElement => {
     const link = queuesUrl && { href: queuesUrl + name, target: '_blank', rel: 'noreferrer' };
     return html(link ? 'a' : 'div', { class: `node ${kind}`, title: name, ...(link || {}) }, ...children);
@@ -40,11 +46,11 @@ export function showFlow(status: ReplicaStatus): void {
       count(close?.messages ?? null),
       close && note(t.consumers(close.consumers ?? 0)),
     ),
-    html('div', { class: 'arrow note' }, t.judged),
+    arrow,
     html(
       'div',
       { class: 'stage outcomes' },
-      note(lastHour.estimated ? `${t.lastHour} (${t.estimated})` : t.lastHour),
+      period,
       ...outcomes(status),
       queueNode(PARKED_QUEUE, parkedNow ? 'warn' : '', t.parked, count(parkedNow)),
     ),

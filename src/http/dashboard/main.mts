@@ -1,4 +1,4 @@
-import type { ReplicaStatus } from '../../reports/status-schema.js';
+import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
 import { call, hasToken, Refused, rememberToken } from './api.mjs';
 import { showCharts } from './charts.mjs';
 import { setClock, tickCountdowns } from './countdown.mjs';

@@ -1,4 +1,4 @@
-import type { Explanation } from '../../reports/explanation-schema.js';
+import type { Explanation } from '../../admin/reports/explanation-schema.js';
 import { call, Refused } from './api.mjs';
 import { countdown } from './countdown.mjs';
 import { details, figures, html, idLink, input, show, table, type Child } from './dom.mjs';

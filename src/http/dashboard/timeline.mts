@@ -1,4 +1,4 @@
-import type { Explanation, Standing, Step } from '../../reports/explanation-schema.js';
+import type { Explanation, Standing, Step } from '../../admin/reports/explanation-schema.js';
 import { call } from './api.mjs';
 import { countdown } from './countdown.mjs';
 import { byId, code, html, show, type Child } from './dom.mjs';

@@ -1,4 +1,4 @@
-import type { ReplicaStatus } from '../../reports/status-schema.js';
+import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
 import { code, figures, html, idLink, show } from './dom.mjs';
 import { formatCount, formatSpan, t } from './language.mjs';
 

@@ -30,7 +30,7 @@ export async function cancelOrder(shop: Shop, id: string): Promise<Order> {
       source: 'request',
       locked,
       verdict: rule.when,
-      webhooks: engine.webhooks,
+      destinations: engine,
       budget,
     });
     return selectOrder(tx, id);

@@ -28,7 +28,7 @@ export async function payOrder(shop: Shop, orderId: string, paymentId: string): 
         );
       }
       const event = outcome === 'refund_requested' ? 'order.refund_requested' : 'order.paid';
-      await writeHistory(tx, shop.engine.webhooks, { rule: 'shop.pay', source: 'request' }, [
+      await writeHistory(tx, shop.engine, { rule: 'shop.pay', source: 'request' }, [
         { id: orderId, event, data: JSON.stringify({ paymentId, outcome }) },
       ]);
       return outcome;
