@@ -17,7 +17,7 @@ export const doctorCommand = command(
     const findings = await examine(invoked);
     const ok = findings.every(({ level }) => level !== 'fatal');
     if (json) printJson({ ok, findings });
-    else print(findings.map(format).join('\n'));
+    else print(findings.map(formatFinding).join('\n'));
     if (!ok) process.exitCode = 1;
   });
 
@@ -31,7 +31,7 @@ async function examine(invoked: Command): Promise<Finding[]> {
   }
 }
 
-function format(finding: Finding): string {
+export function formatFinding(finding: Finding): string {
   return (
     finding.level.padEnd(LABEL_WIDTH) +
     describeFinding(finding).replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH)}`)

@@ -14,6 +14,9 @@ import { Loop } from '../workers/loop';
 import { DryRun } from '../admin/dry-run';
 import { listen } from '../http/listen';
 import { oncePostgresAnswers } from '../admin/prepare-rules';
+import { printEffects } from './print-effects';
+import { formatFinding } from './doctor';
+import { print } from './terminal';
 
 const DEFAULT_INTERVAL_MS = 5000;
 
@@ -22,16 +25,26 @@ export interface DryRunOptions {
   settings: Settings;
   log: Log;
   once: boolean;
+  /** On how many rows of each rule to show the effects. */
+  effects?: number;
 }
 
-/** Reports rows as they fall due. It only reads Postgres: no migration, no broker, no call to a hook. */
+/** Reports rows as they fall due. It commits nothing to Postgres: no migration, no broker, no call to a hook. */
 export async function runDry(options: DryRunOptions, signal: AbortSignal): Promise<void> {
   const db = new Database(requireDatabaseUrl(options.environment));
   try {
-    if (options.once) await (await prepare(db, options)).report();
+    if (options.effects) await showEffects(await prepare(db, options), options.effects);
+    else if (options.once) await (await prepare(db, options)).report();
     else await watch(db, options, signal);
   } finally {
     await db.close();
+  }
+}
+
+async function showEffects(dryRun: DryRun, rows: number): Promise<void> {
+  for await (const effects of dryRun.effects(rows)) {
+    printEffects(effects);
+    if (effects.trials.some((trial) => 'failed' in trial)) process.exitCode = 1;
   }
 }
 
@@ -69,13 +82,15 @@ async function watch(db: Database, options: DryRunOptions, signal: AbortSignal):
 }
 
 /** A rule that `serve` would refuse for its old rows is still listed: seeing them is how one chooses `since`. */
-async function prepare(db: Database, { settings, log }: DryRunOptions): Promise<DryRun> {
+async function prepare(db: Database, { settings, log, effects }: DryRunOptions): Promise<DryRun> {
   const migrated = (await pendingMigrations(db)).length === 0;
   const { rules, findings } = await checkRules(db, settings, migrated);
   const broken = findings.filter(({ level, subject }) => level === 'fatal' && !subject.endsWith('.since'));
   if (broken.length > 0) throw new ConfigError(broken.map(describeFinding).join('\n\n'));
-  for (const { level, subject, message, fix } of findings) {
-    if (level !== 'ok') log.warn({ subject, fix, stopsServe: level === 'fatal' }, message);
+  for (const finding of findings.filter(({ level }) => level !== 'ok')) {
+    const { level, subject, message, fix } = finding;
+    if (effects) print(formatFinding(finding));
+    else log.warn({ subject, fix, stopsServe: level === 'fatal' }, message);
   }
   return new DryRun(db, rules, migrated, log);
 }

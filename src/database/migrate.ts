@@ -20,9 +20,7 @@ type Reader = Pick<Sql, 'own' | 'rows'>;
  */
 export async function pendingMigrations(sql: Reader): Promise<string[]> {
   const applied = await readApplied(sql);
-  const known = readdirSync(FOLDER, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory())
-    .map(({ name }) => name);
+  const known = knownMigrations();
   const tooNew = applied.filter((name) => name.endsWith(BREAKING) && !known.includes(name));
   if (tooNew.length > 0) {
     throw new ConfigError(
@@ -30,7 +28,7 @@ export async function pendingMigrations(sql: Reader): Promise<string[]> {
         'Upgrade order-timeout.',
     );
   }
-  return known.filter((name) => !applied.includes(name)).sort();
+  return known.filter((name) => !applied.includes(name));
 }
 
 /** Applies the pending migrations to the namespace's schema in one transaction, and resolves to their names. */
@@ -51,6 +49,36 @@ export async function migrate(databaseUrl: string, namespace?: string): Promise<
   } finally {
     connection.destroy();
   }
+}
+
+/** Makes all our tables in a transaction that is going to be rolled back, where no migration has been applied. */
+export async function createOwnTables(tx: Sql): Promise<void> {
+  const { schema } = tx.own;
+  if ((await readApplied(tx)).length > 0)
+    throw new ConfigError('Migrations are pending. Run "order-timeout migrate" first.');
+  const existing = await tx.rows('SELECT 1 FROM pg_namespace WHERE nspname = $1::text', schema);
+  try {
+    if (existing.length === 0) await tx.run(`CREATE SCHEMA ${schema}`);
+    for (const name of knownMigrations()) await tx.run(inSchema(readScript(name), schema));
+  } catch (error) {
+    throw explain(error, schema);
+  }
+}
+
+function knownMigrations(): string[] {
+  return readdirSync(FOLDER, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => name)
+    .sort();
+}
+
+function readScript(name: string): string {
+  return readFileSync(join(FOLDER, name, 'migration.sql'), 'utf8');
+}
+
+/** A script is written for the schema of an installation without a namespace. */
+function inSchema(script: string, schema: string): string {
+  return script.replace(/\border_timeout\b/g, schema);
 }
 
 /** Replicas that start together take turns, and the later ones find nothing to do. */
@@ -88,10 +116,9 @@ async function createHistory(connection: Connection, schema: string): Promise<vo
       started_at timestamptz NOT NULL DEFAULT now(), applied_steps_count integer NOT NULL DEFAULT 0)`);
 }
 
-/** A script is written for the schema of an installation without a namespace. */
 async function apply(connection: Connection, schema: string, name: string): Promise<void> {
-  const script = readFileSync(join(FOLDER, name, 'migration.sql'), 'utf8');
-  await connection.query(script.replace(/\border_timeout\b/g, schema));
+  const script = readScript(name);
+  await connection.query(inSchema(script, schema));
   await connection.query(
     `INSERT INTO ${schema}._prisma_migrations (id, checksum, migration_name, finished_at, applied_steps_count)
      VALUES ($1, $2, $3, clock_timestamp(), 1)`,

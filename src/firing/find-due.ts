@@ -18,6 +18,8 @@ export interface Search {
   marginMs: number;
   limit?: number;
   newestFirst?: boolean;
+  /** For a rule without `set`, search all the way back to its `since`, and not only the last day. */
+  backToSince?: boolean;
   after?: Cursor;
 }
 
@@ -43,7 +45,7 @@ export async function findDue(engine: Engine, rule: Rule, search: Search, source
     } catch (error) {
       if (classify(error) !== 'row' || (candidates && !candidates.next)) throw error;
     }
-    const nextSearch = { marginMs: search.marginMs, newestFirst: true, after: candidates?.next };
+    const nextSearch = { ...search, limit: undefined, newestFirst: true, after: candidates?.next };
     candidates = await readPage(engine.db, unjudged, nextSearch);
     const ids = [...candidates.upcoming.map(({ id }) => id), ...candidates.due];
     while (ids.length > 0) await readRowStates(engine, rule, ids.splice(0, POLLER_BATCH), source);
@@ -62,7 +64,7 @@ async function readPage(db: Database, rule: Rule, search: Search): Promise<Page>
     SELECT coalesce(json_agg(id), '[]') AS ids, ${last}(position)::text AS position, ${epochMs('clock_timestamp()')} AS "nowMs",
            json_object_agg(id, due) FILTER (WHERE due IS NOT NULL) AS upcoming
     FROM (SELECT ${id.textSql} AS id, ${column} AS position, ${marginMs < 0 ? upcomingAt : 'NULL::float8'} AS due
-          FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs)} AND NOT ${paused(rule)} AND ${after ? onward : 'true'}
+          FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs, search.backToSince)} AND NOT ${paused(rule)} AND ${after ? onward : 'true'}
           ORDER BY 2 ${order}, 1 ${order} LIMIT ${limit}) ot_page`;
   type Row = { ids: string[]; position: string; nowMs: number; upcoming: Record<string, number> | null };
   const read = async (rows: Promise<Row[]>) => ({ ...((await rows)[0] as Row), readAtMs: performance.now() });

@@ -19,8 +19,13 @@ export function findOverdue(
   return inRuleTransaction(db, rule, (tx) => tx.rows<OverdueRow>(text, limit), { readOnly: true });
 }
 
-export async function countRows(db: Database, rule: Rule, condition: string): Promise<number> {
-  const text = `SELECT count(*)::float8 AS count FROM ${rule.table.sql} WHERE ${condition}`;
+export async function countRows(
+  db: Database,
+  rule: Rule,
+  condition: string,
+  limit?: number,
+): Promise<number> {
+  const text = `SELECT count(*)::float8 AS count FROM (SELECT FROM ${rule.table.sql} WHERE ${condition} LIMIT ${limit ?? 'ALL'}) ot_rows`;
   const [row] = await inRuleTransaction(db, rule, (tx) => tx.rows<{ count: number }>(text), {
     readOnly: true,
   });

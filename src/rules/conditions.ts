@@ -29,13 +29,14 @@ export function overdue(rule: Rule, marginMs = 0): string {
 }
 
 /** The part of the table that the poller searches. */
-export function withinLookBack({ action, deadline }: Rule): string {
+export function withinLookBack({ action, deadline, definition }: Rule, backToSince = false): string {
+  if (backToSince && definition.since) return 'true';
   return action.type === 'notify' ? deadline.notBefore(`(now() - ${intervalMs(LOOK_BACK_MS)})`) : 'true';
 }
 
 /** What the poller takes: overdue, not fired yet, and not set aside. A row that was set aside is the retrier's. */
-export function awaitingFiring(rule: Rule, marginMs: number): string {
-  return `${overdue(rule, marginMs)} AND ${withinLookBack(rule)} AND ${unmarked(rule)} AND ${holdOf(rule, '1')} IS NULL`;
+export function awaitingFiring(rule: Rule, marginMs: number, backToSince = false): string {
+  return `${overdue(rule, marginMs)} AND ${withinLookBack(rule, backToSince)} AND ${unmarked(rule)} AND ${holdOf(rule, '1')} IS NULL`;
 }
 
 /** The verdict on a locked row. A retry has claimed the row's hold, so that does not count against it. */

@@ -17,7 +17,8 @@ export function plainPart(condition: string): string {
     .join(' AND ');
 }
 
-function termsOf(typed: string): string[] {
+/** What must all hold for the condition to hold: its parts between the ANDs that nothing encloses. */
+export function termsOf(typed: string): string[] {
   const condition = typed.trim();
   const terms: string[] = [];
   let start = 0;

@@ -2,13 +2,16 @@ import { EventEmitter } from 'node:events';
 import type { Settings } from '../config/settings';
 import * as tuning from '../config/tuning';
 import type { Engine } from '../firing/engine';
-import { findDue, type Page } from '../firing/find-due';
+import { findDue, type Page, type Search } from '../firing/find-due';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Source } from '../firing/source';
 import type { Problems } from '../observe/problems';
 import type { Rule } from '../rules/rule';
 import type { FireRows } from './fire-rows';
 import { Loop, rest } from './loop';
+
+/** A search back to `since` reads every row that has fired since. Beyond `freeMs` it takes a hundredth of a connection. */
+const LONG_SEARCH = { freeMs: 250, restFactor: 99 };
 
 export interface PollerParts {
   engine: Engine;
@@ -43,6 +46,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   private search = { atMs: 0, restMs: 0 };
   /** When each row that the last pass had to pass over was first found locked. */
   private lockedSinceMs = new Map<string, number>();
+  private longSearchAtMs = 0;
   private source: Source = 'sweep';
 
   constructor(
@@ -89,10 +93,11 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     const pass: Pass = { source: this.source, signal, passedOver: [] };
     const aheadMs = this.busy ? Math.max(tuning.LOOK_AHEAD_MS, this.search.restMs) : 0;
     const marginMs = pass.source === 'sweep' ? tuning.SWEEP_MARGIN_MS : -aheadMs;
+    const backToSince = pass.source === 'sweep' && performance.now() >= this.longSearchAtMs;
     let page: Page | undefined;
     do {
       const atMs = performance.now();
-      page = await findDue(this.parts.engine, this.rule, { marginMs, after: page?.next }, pass.source);
+      page = await this.find({ marginMs, backToSince, after: page?.next }, pass);
       this.search = {
         atMs,
         restMs: Math.min((performance.now() - atMs) * tuning.REST_FACTOR, tuning.TURN_MS),
@@ -105,6 +110,17 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     if (await this.noteLocked(pass)) return tuning.LOOK_AHEAD_MS;
     this.source = 'sweep';
     return false;
+  }
+
+  private async find(search: Search, pass: Pass): Promise<Page> {
+    const atMs = performance.now();
+    try {
+      return await findDue(this.parts.engine, this.rule, search, pass.source);
+    } finally {
+      const nowMs = performance.now();
+      const { freeMs, restFactor } = LONG_SEARCH;
+      if (search.backToSince) this.longSearchAtMs = nowMs + (nowMs - atMs - freeMs) * restFactor;
+    }
   }
 
   private async fireDue(ids: string[], pass: Pass): Promise<void> {

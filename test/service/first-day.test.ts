@@ -79,3 +79,45 @@ test('a rule that has run catches up after a long outage, which a dry run leaves
 
   await firingOf(env, id, 'close');
 });
+
+describe('with rows that the usual search would miss or fail on', () => {
+  const env = useEnvironment();
+  const own = ownTables(env);
+  const remind = {
+    table: OWN_RULE.table,
+    due: OWN_RULE.due,
+    when: 'status = 1',
+    since: '1970-01-01T00:00:00Z',
+  };
+  const close = { ...OWN_RULE, when: 'status = 0 AND note::int > 0' };
+  const config = { sweep: '200ms', rules: { close, remind } };
+  let bad: string, good: string, paid: string;
+
+  beforeAll(async () => {
+    await env.sql(OWN_TABLES);
+    bad = await own.order({ note: 'none', age: '2 days' });
+    good = await own.order({ note: '1' });
+    paid = await own.order({ note: 'none', status: 1, age: '2 days' });
+  });
+
+  test('a dry run names the row on which `when` raises, and lists the others', async () => {
+    const { code, stdout } = await env.cli(['serve', '--dry-run', '--once'], { config });
+    const logs = stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+
+    expect(logs.filter(({ subject }) => subject === 'rules.close.when')).toMatchObject([
+      { stopsServe: false, msg: expect.stringContaining(`the row "${bad}" (invalid input syntax`) },
+    ]);
+    expect([code, logs.flatMap(({ id }) => id ?? [])]).toEqual([0, [good, paid]]);
+  });
+
+  test('serve starts in spite of that row, and a rule without `set` fires back to its `since`', async () => {
+    await env.serve({ config });
+
+    await firingOf(env, good, 'close');
+    await firingOf(env, paid, 'remind');
+    await firingOf(env, await own.order({ status: 1, age: '5 days' }), 'remind', 100_000);
+  }, 150_000);
+});

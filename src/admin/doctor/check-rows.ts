@@ -4,8 +4,10 @@ import { overdue, unheld, unmarked } from '../../rules/conditions';
 import { countRows } from '../../firing/find-overdue';
 import type { Finding } from '../../rules/finding';
 import { tableLabel, type Rule } from '../../rules/rule';
+import { despiteRaisingRows } from './raising-rows';
 
 const OLD_MS = 24 * 3600 * 1000;
+const COUNTED_ROWS = 100_000;
 
 /** A rule counts as new again when any of these change, since each can bring old rows within its reach. */
 function reachOf({ table, definition: { due, when } }: Rule): string {
@@ -20,13 +22,15 @@ export async function checkOldRows(db: Database, rule: Rule, migrated: boolean):
   const own = migrated ? ` AND ${unmarked(rule)} AND ${unheld(rule)}` : '';
   const subject = `rules.${rule.name}.since`;
   try {
-    const count = await countRows(db, rule, overdue(rule, OLD_MS) + own);
+    const count = await despiteRaisingRows(db, rule, (asked) =>
+      countRows(db, asked, overdue(asked, OLD_MS) + own, COUNTED_ROWS),
+    );
     if (count === 0) return [];
     const today = `${new Date().toISOString().slice(0, 10)}T00:00:00Z`;
     const rows =
       count === 1
         ? `1 row of ${tableLabel(rule.table)} is`
-        : `${count} rows of ${tableLabel(rule.table)} are`;
+        : `${count}${count === COUNTED_ROWS ? ' or more' : ''} rows of ${tableLabel(rule.table)} are`;
     const message = `this rule has not run before, and ${rows} more than a day overdue.`;
     const fix = `Add "since: ${today}" to leave older rows alone, or "since: 1970-01-01T00:00:00Z" to fire them too.`;
     return [{ level: 'fatal', subject, message, fix }];
@@ -43,7 +47,7 @@ export async function checkOldRows(db: Database, rule: Rule, migrated: boolean):
 export async function admit(sql: Sql, rule: Rule): Promise<void> {
   if (rule.definition.preset || rule.definition.since) return;
   await sql.run(
-    `INSERT INTO order_timeout.rule_states (rule, admitted) VALUES ($1, $2)
+    `INSERT INTO ${sql.own.ruleStates} (rule, admitted) VALUES ($1, $2)
      ON CONFLICT (rule) DO UPDATE SET admitted = excluded.admitted`,
     rule.name,
     reachOf(rule),
@@ -51,6 +55,6 @@ export async function admit(sql: Sql, rule: Rule): Promise<void> {
 }
 
 async function isAdmitted(sql: Sql, rule: Rule): Promise<boolean> {
-  const text = 'SELECT 1 FROM order_timeout.rule_states WHERE rule = $1 AND admitted = $2';
+  const text = `SELECT 1 FROM ${sql.own.ruleStates} WHERE rule = $1 AND admitted = $2`;
   return (await sql.rows(text, rule.name, reachOf(rule))).length > 0;
 }

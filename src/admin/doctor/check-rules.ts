@@ -14,6 +14,8 @@ import { checkRowSecurity, hiddenRowsFindings } from './check-row-security';
 import { checkOldRows } from './check-rows';
 import { checkStatements } from './check-statements';
 import { assignedBy, columnsIn } from './column-names';
+import { orUntested } from './probe';
+import { checkRaisingRows } from './raising-rows';
 
 export interface CheckedRules {
   /** Those that fit their tables and whose statements Postgres accepts. */
@@ -63,6 +65,7 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
     },
     ...checkMeaning(rule, subject),
     ofIndex,
+    ...(await orUntested(`${subject}.when`, () => checkRaisingRows(db, rule))),
     ...(migrated ? await checkThenSpeed(db, rule) : []),
     ...(await checkReleases(db, rule, indexed)),
     ...(await checkDue(db, rule, indexed)),

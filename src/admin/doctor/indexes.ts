@@ -1,5 +1,5 @@
 import { outline } from '../../config/sql-text';
-import { plainPart } from '../../rules/plain-part';
+import { termsOf } from '../../rules/plain-part';
 import type { BoundTable } from '../../rules/rule';
 import { columnsIn } from './column-names';
 import type { Scan } from './read-plans';
@@ -15,9 +15,7 @@ export function isIndexable(sql: string): boolean {
 
 /** The terms of a condition that an index's predicate may hold, to be joined by AND. */
 export function indexableTerms(condition = ''): string[] {
-  const flat = condition.replace(/\s*\n\s*/g, ' ');
-  return (plainPart(flat) || flat)
-    .split(plainPart(flat) ? / AND (?=(?:[^']*'[^']*')*[^']*$)/ : /$^/)
+  return termsOf(condition.replace(/\s*\n\s*/g, ' '))
     .filter((term) => term !== '' && isIndexable(term))
     .map((term) => (/\bor\b/i.test(outline(term)) ? `(${term})` : term));
 }
