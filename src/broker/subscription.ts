@@ -25,6 +25,8 @@ export class Subscription {
   /** In order of delivery. */
   private readonly unacknowledged = new Set<number>();
   private readonly toAcknowledge = new Set<number>();
+  /** For a delivery that has parts, how many acknowledgements it needs beyond one. */
+  private readonly openParts = new Map<number, number>();
   private wake: (() => void) | undefined;
   private consumer: { tag: string; prefetch: number } | undefined;
   private wantedPrefetch = PREFETCH;
@@ -78,7 +80,20 @@ export class Subscription {
     this.deferred.add(timer);
   }
 
+  /** A piece of a delivery that goes its own way. The broker is told once the delivery and each part are acknowledged. */
+  partOf({ tag, properties }: Delivery, body: Buffer): Delivery {
+    this.openParts.set(tag, (this.openParts.get(tag) ?? 0) + 1);
+    return {
+      tag,
+      body,
+      properties: { ...properties, contentType: 'application/json', contentEncoding: undefined },
+    };
+  }
+
   acknowledge({ tag }: Delivery): void {
+    const parts = this.openParts.get(tag);
+    if (parts === 1) return void this.openParts.delete(tag);
+    if (parts) return void this.openParts.set(tag, parts - 1);
     if (this.toAcknowledge.size === 0) setImmediate(() => this.sendAcknowledgements());
     this.toAcknowledge.add(tag);
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MAX_ID_LENGTH } from '../broker/read-message';
+import { MAX_ID_LENGTH } from '../broker/message/read-id';
 import { formatDuration, MAX_DEADLINE_MS } from '../config/duration';
 import { time } from '../config/fields';
 import type { GivenDeadline } from '../presets/schedule';

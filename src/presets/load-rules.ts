@@ -25,5 +25,6 @@ export async function ruleSetOf(sql: Sql, settings: Settings, rules: Rule[]): Pr
   return new RuleSet(
     rules,
     rules.filter((rule) => rule.table.oid === table?.oid),
+    settings.messageId,
   );
 }

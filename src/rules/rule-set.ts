@@ -7,7 +7,14 @@ export class RuleSet {
     readonly all: readonly Rule[],
     /** The rules on the default table, which a wake-up that names none is checked against. */
     readonly defaults: readonly Rule[],
+    /** Where a wake-up holds the id, as the `messageId` setting says. */
+    readonly idPaths: string[][] = [],
   ) {}
+
+  /** The rules that a wake-up is for, by the name that it gives. */
+  wokenBy(name: string | undefined): readonly Rule[] {
+    return name === undefined ? this.defaults : this.all.filter((rule) => rule.name === name);
+  }
 
   find(name: string): Rule | undefined {
     return this.all.find((rule) => rule.name === name);

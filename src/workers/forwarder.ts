@@ -5,15 +5,13 @@ import { parkedMessage, portable, republish, withHeader } from '../broker/parked
 import { Publisher } from '../broker/publisher';
 import type { Delivery, Subscription } from '../broker/subscription';
 import { SHORTEST_STANDARD_MS, type WaitQueues } from '../broker/wait-queues';
-import { contentOf, nextHop } from '../broker/wake-up';
-import { quote } from '../config/error';
+import { nextHop, type Content } from '../broker/wake-up';
 import type { Database } from '../database/database';
 import { describeError } from '../database/errors';
 import { storeParked } from '../database/parked-messages';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import type { Received } from './read-wake-ups';
 
 /** A wake-up can beat its row's commit. These waits add up to about a minute. */
 const NOT_FOUND_WAITS_MS = [1, 1, 1, 2, 2, 2, 2, 5, 5, 5, 5, 10, 10, 10].map((seconds) => seconds * 1000);
@@ -45,25 +43,30 @@ export class Forwarder {
     this.parking = new Publisher(parts.link);
   }
 
+  /** The longest wait that ends by then, if there is one. */
+  hopBefore(lookAtMs: number): number | undefined {
+    return this.parts.waitQueues.hopWithin(lookAtMs - performance.now());
+  }
+
   /** `lookAtMs` is by `performance.now()`. Each hop is worked out from it afresh, so error never adds up. */
-  waitAgain(from: Subscription, { delivery, wakeUp }: Received, lookAtMs: number): void {
+  waitAgain(from: Subscription, delivery: Delivery, content: () => Content, lookAtMs: number): void {
     const remainingMs = (): number => Math.max(lookAtMs - performance.now(), 0);
     if (remainingMs() < SHORTEST_STANDARD_MS && from.canDefer)
       return from.defer(delivery, Math.ceil(remainingMs()) + 1);
-    const hopMs = (): number => this.parts.waitQueues.hopWithin(remainingMs()) ?? SHORTEST_STANDARD_MS;
+    const hopMs = (): number => this.hopBefore(lookAtMs) ?? SHORTEST_STANDARD_MS;
     // If no confirm has come by the deadline, the delivery in hand must do the job.
     const timeoutMs = Math.min(Math.ceil(remainingMs() / 1000) * 1000 + 1000, CONFIRM_TIMEOUT_MS);
-    const published = this.hops.publish(() => nextHop(contentOf(wakeUp), hopMs()), timeoutMs);
+    const published = this.hops.publish(() => nextHop(content(), hopMs()), timeoutMs);
     this.track(from, delivery, 'waits_again', published);
   }
 
   /** The original body travels on, so that it is whole if it ends up parked. */
-  retryNotFound(from: Subscription, { delivery, wakeUp }: Received): void {
+  retryNotFound(from: Subscription, delivery: Delivery, quotedId: string): void {
     const header: unknown = delivery.properties.headers?.[MISSES_HEADER];
     const misses = typeof header === 'number' ? header : 0;
     const waitMs = NOT_FOUND_WAITS_MS[misses];
     if (waitMs === undefined) {
-      const reason = `not found: no row had the id ${quote(wakeUp.id)} for a minute. Publish after the commit, and name the rule if the row is in another table.`;
+      const reason = `not found: no row had the id ${quotedId} for a minute. Publish after the commit, and name the rule if the row is in another table.`;
       return this.park(from, delivery, reason);
     }
     const published = republish(portable(delivery.body, delivery.properties), (content) =>

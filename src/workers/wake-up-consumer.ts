@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../broker/link';
 import { CLOSE_QUEUE } from '../broker/names';
 import { Subscription } from '../broker/subscription';
-import { quote } from '../config/error';
 import { LOOK_AHEAD_MS, WAKE_UP_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { isPaused } from '../firing/pause';
@@ -12,10 +11,13 @@ import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 import type { Forwarder } from './forwarder';
 import { Loop } from './loop';
-import { idsUnder, readWakeUps, type Received } from './read-wake-ups';
+import { idsUnder, readWakeUps, type NamedRow, type WakeUps } from './read-wake-ups';
 import { PausedError, type Checked, type RowChecker } from './row-checker';
+import { settleList, settleSingle } from './settle-wake-ups';
 
 const RESUBSCRIBE_MS = 500;
+/** Rows whose wake-ups have been read and await an answer. Messages for one row each never fill it. */
+const ROWS_IN_HAND = 5 * WAKE_UP_BATCH;
 
 export interface ConsumerParts {
   link: Link;
@@ -82,17 +84,24 @@ export class WakeUpConsumer {
     this.parts.problems.report('closer', undefined);
     const inHand = new Set<Promise<void>>();
     const errors: unknown[] = [];
+    let rowsInHand = 0;
     while (!subscription.ended && !signal.aborted) {
-      const { wakeUps, unreadable } = readWakeUps(await subscription.take(WAKE_UP_BATCH), this.parts.rules);
-      for (const { delivery, reason } of unreadable)
-        this.parts.forwarder.park(subscription, delivery, reason);
-      const handled = this.handleBatch(subscription, wakeUps)
-        .catch((error: unknown) => {
-          errors.push(error);
-          subscription.end();
-        })
-        .finally(() => inHand.delete(handled));
-      inHand.add(handled);
+      for (const batch of readWakeUps(await subscription.take(WAKE_UP_BATCH), this.parts.rules)) {
+        rowsInHand += batch.rows.length;
+        const handled = this.handleBatch(subscription, batch)
+          .catch((error: unknown) => {
+            errors.push(error);
+            subscription.end();
+          })
+          .finally(() => {
+            inHand.delete(handled);
+            rowsInHand -= batch.rows.length;
+          });
+        inHand.add(handled);
+        // The prefetch window counts messages, and each may name a thousand rows.
+        while (rowsInHand >= ROWS_IN_HAND && !subscription.ended) await Promise.race(inHand);
+        if (subscription.ended) break;
+      }
     }
     this.state = errors[0] instanceof PausedError ? 'paused' : 'stopped';
     await Promise.all([...[...this.parts.checkers.values()].map((checker) => checker.stop()), ...inHand]);
@@ -101,52 +110,32 @@ export class WakeUpConsumer {
     if (this.state === 'stopped' && errors.length > 0) throw errors[0];
   }
 
-  private async handleBatch(from: Subscription, wakeUps: Received[]): Promise<void> {
-    const checked = await this.fireDue(wakeUps);
+  private async handleBatch(
+    from: Subscription,
+    { singles, lists, unreadable, rows }: WakeUps,
+  ): Promise<void> {
+    const { forwarder, metrics } = this.parts;
+    for (const { delivery, reason } of unreadable) forwarder.park(from, delivery, reason);
+    const settling = { from, forwarder, metrics, checked: await this.fireDue(rows) };
     // Last: a crash before this line redelivers the batch, and firing twice changes nothing.
-    for (const wakeUp of wakeUps) this.settle(from, wakeUp, checked);
+    for (const single of singles) settleSingle(settling, single);
+    for (const list of lists) settleList(settling, list);
   }
 
   /** The rules go in order, but one that is slow is not waited for. */
-  private async fireDue(wakeUps: Received[]): Promise<Map<Rule, Checked>> {
+  private async fireDue(rows: NamedRow[]): Promise<Map<Rule, Checked>> {
     const checks: Promise<[Rule, Checked]>[] = [];
     let earlier: Promise<unknown> | undefined;
     for (const [rule, checker] of this.parts.checkers) {
-      const ids = idsUnder(rule, wakeUps);
+      const ids = idsUnder(rule, rows);
       if (ids.length === 0) continue;
       checker.poller.countWakeUps(ids.length);
-      const shared = earlier && wakeUps.some((wakeUp) => wakeUp.ids.size > 1 && wakeUp.ids.has(rule));
+      const shared = earlier && rows.some((row) => row.ids.size > 1 && row.ids.has(rule));
       const turn = shared ? Promise.race([earlier, sleep(LOOK_AHEAD_MS)]) : Promise.resolve();
       const check = turn.then(async (): Promise<[Rule, Checked]> => [rule, await checker.check(ids)]);
       checks.push(check);
       earlier = check;
     }
     return new Map(await Promise.all(checks));
-  }
-
-  /** If the row has a deadline left, one new message goes out, timed for the earliest. */
-  private settle(from: Subscription, received: Received, byRule: Map<Rule, Checked>): void {
-    const { forwarder, metrics } = this.parts;
-    let lookAtMs: number | undefined;
-    let refusal: string | undefined;
-    let missingMeansDeleted = false;
-    for (const [rule, id] of received.ids) {
-      const checked = byRule.get(rule);
-      // One rule's change can make the row eligible for another, as opening an auction does for ending it.
-      const next = received.ids.size > 1 && checked?.fired.has(id) ? 0 : checked?.nextLookMs.get(id);
-      if (next !== undefined) lookAtMs = Math.min(lookAtMs ?? next, next);
-      refusal ??= checked?.refused.get(id);
-      missingMeansDeleted ||= rule.definition.preset?.missingMeansDeleted ?? false;
-    }
-    if (lookAtMs === undefined && refusal !== undefined)
-      return forwarder.park(
-        from,
-        received.delivery,
-        `Postgres refuses the id ${quote(received.wakeUp.id)}: ${refusal}`,
-      );
-    if (lookAtMs === undefined && !missingMeansDeleted) return forwarder.retryNotFound(from, received);
-    if (lookAtMs !== undefined && lookAtMs !== Infinity) return forwarder.waitAgain(from, received, lookAtMs);
-    from.acknowledge(received.delivery);
-    metrics.wakeUps.inc({ outcome: lookAtMs === undefined ? 'deleted' : 'done' });
   }
 }
