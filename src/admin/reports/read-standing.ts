@@ -60,7 +60,7 @@ function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<Ro
     rule,
     `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs('now()')} - ${deadline.dueMs} AS "overdueMs",
             ${unindexed(rule.when)} AS "whenHolds", ${unindexed(eligible(rule))} AS eligible,
-            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule))} AS swept, ${paused(rule)} AS paused,
+            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule, true))} AS swept, ${paused(rule)} AS paused,
             (SELECT json_build_object('state', ot_hold.state, 'reason', ot_hold.reason, 'attempts', ot_hold.attempts,
                                       'untilMs', ${epochMs('ot_hold.until')})
              FROM ${rule.own.holds} ot_hold
