@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runCommand } from '../scripts/command';
 import { CONTENDERS, findContender } from './contenders';
+import { otherBuild } from './contenders/order-timeout';
 import { drawChart } from './report/chart';
 import { figuresTable } from './report/figures';
 import { Results } from './report/results';
@@ -15,6 +16,7 @@ import { FULL_SIZES, TINY_SIZES, type Bench } from './workloads/workload';
 interface Options {
   only: string[];
   contenders: string[];
+  against: string[];
   runs: number;
   orders?: number;
   tiny?: true;
@@ -32,6 +34,7 @@ function readOptions(): Options {
   return new Command('npm run bench --')
     .addOption(new Option('--only <workload...>', 'what to run').choices(workloads).default(workloads, 'all'))
     .option('--contenders <name...>', 'who runs, each as "pg-boss" or "pg-boss:batchSize=500"', names)
+    .option('--against <folder...>', 'built checkouts of other versions, to measure in the same runs', [])
     .option('--runs <number>', 'how often each is measured', wholeNumber, 5)
     .option('--orders <number>', 'the size of the burst', wholeNumber)
     .addOption(new Option('--tiny', 'one small run, to show that the benchmark works').implies({ runs: 1 }))
@@ -48,7 +51,7 @@ async function writeReport(bench: Bench, folder: string): Promise<void> {
   const { results } = bench;
   const measured = Object.keys(WORKLOADS).filter((workload) => results.labels(workload).length > 0);
   const tables = measured.map((workload) => figuresTable(results, workload));
-  const report = `${[await describeSetting(bench), ...tables, targetsTable(results)].join('\n\n')}\n`;
+  const report = `${[await describeSetting(bench), ...tables, targetsTable(bench)].join('\n\n')}\n`;
   writeFileSync(join(folder, 'report.md'), report);
   writeFileSync(join(folder, 'chart.svg'), drawChart(results));
 }
@@ -57,7 +60,7 @@ runCommand(async () => {
   if (process.platform !== 'linux')
     throw new Error('The benchmark reads CPU time and memory from /proc. Run it on Linux.');
   const { only, runs, orders, tiny, out, ...options } = readOptions();
-  const contenders = options.contenders.map(findContender);
+  const contenders = [...options.contenders.map(findContender), ...options.against.map(otherBuild)];
   const sizes = { ...(tiny ? TINY_SIZES : FULL_SIZES), ...(orders && { burst: orders }) };
   mkdirSync(out, { recursive: true });
   const results = new Results(join(out, 'samples.jsonl'));

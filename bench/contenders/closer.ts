@@ -2,7 +2,7 @@ import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startService, temporaryFolder } from '../../scripts/servers';
+import { CLI, startService, temporaryFolder } from '../../scripts/servers';
 import type { Figures } from '../report/results';
 import { peakMemoryMb } from '../stage/observe';
 import type { Order } from '../stage/orders';
@@ -85,11 +85,16 @@ async function inParallel<Item>(items: Item[], lanes: number, work: (item: Item)
   );
 }
 
-function serve({ databaseUrl, amqpUrl }: Stage, { settings }: Contender, timeoutMs: number | undefined) {
+function serve(
+  { databaseUrl, amqpUrl }: Stage,
+  { settings, checkout }: Contender,
+  timeoutMs: number | undefined,
+) {
   const cwd = temporaryFolder('bench');
   const lines = [settings, timeoutMs && `timeouts: [${timeoutMs}ms]`].filter(Boolean);
   if (lines.length > 0) writeFileSync(join(cwd, 'order-timeout.yml'), lines.join('\n'));
-  return startService({ cwd, env: { DATABASE_URL: databaseUrl, AMQP_URL: amqpUrl } });
+  const command: [string, string] = [process.execPath, checkout ? join(checkout, 'dist/cli/main.js') : CLI];
+  return startService({ cwd, command, env: { DATABASE_URL: databaseUrl, AMQP_URL: amqpUrl } });
 }
 
 async function forkCloser({ databaseUrl, amqpUrl, redisPort }: Stage, { file, name, tuning }: Contender) {

@@ -8,7 +8,7 @@ export type Tuning<Knob extends string = string> = Record<Knob, number>;
 /** One way of closing orders on time. */
 export interface Contender<Knob extends string = string> {
   name: string;
-  kind: 'product' | 'peer' | 'limit' | 'recipe';
+  kind: 'product' | 'other build' | 'peer' | 'limit' | 'recipe';
   /** The module that exports it. Its closing process loads no other contender's library. */
   file: string;
   /** It takes one transaction for each order, so its burst is a smaller one. */
@@ -18,6 +18,8 @@ export interface Contender<Knob extends string = string> {
   steadyTuning?: Partial<Tuning<Knob>>;
   /** The product's settings file. The default is none. */
   settings?: string;
+  /** The built checkout whose `serve` runs. The default is this one. */
+  checkout?: string;
   /** Starts closing, in a process of its own. The product has none: its process is `serve`. */
   work?(addresses: Addresses, transaction: Transaction, tuning: Tuning<Knob>): Promise<void>;
   /** The side of the order service. */

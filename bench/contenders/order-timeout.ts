@@ -1,3 +1,4 @@
+import { basename, resolve } from 'node:path';
 import { createPublisher } from '../../dist/broker/client';
 import type { Contender } from './contender';
 
@@ -14,3 +15,9 @@ export const orderTimeout: Contender = {
     });
   },
 };
+
+/** Another release, or this one with a change, named after its folder. */
+export function otherBuild(folder: string): Contender {
+  const checkout = resolve(folder);
+  return { ...orderTimeout, name: basename(checkout), kind: 'other build', checkout };
+}

@@ -3,15 +3,16 @@ import { orderTimeout } from '../contenders/order-timeout';
 import { ttlQueue } from '../contenders/recipes';
 import { IDLE_BROKER } from '../workloads/burst';
 import { CALL_CONCURRENCIES, callLabel } from '../workloads/call';
+import { BAD_ROWS, BUYERS_DESCENDING, BUYERS_OF_ALL, STUCK_STOCK } from '../workloads/contention';
 import { ODD_DEADLINES, ONE_HOP } from '../workloads/steady';
+import { ofKind, type Bench } from '../workloads/workload';
 import { table } from './markdown';
-import type { Results } from './results';
 
 type Target = [what: string, measured: number, bound: '≥' | '≤', target: number];
 
 /** Each ratio is one of two medians. A target whose workload was not run is left out. */
-export function targetsTable(results: Results): string {
-  const rows = targets(results)
+export function targetsTable(bench: Bench): string {
+  const rows = targets(bench)
     .filter(([, measured]) => Number.isFinite(measured))
     .map(([what, measured, bound, target]) => [
       what,
@@ -22,7 +23,8 @@ export function targetsTable(results: Results): string {
   return table(['order-timeout', 'Measured', 'Target', ''], rows);
 }
 
-function targets(results: Results): Target[] {
+function targets(bench: Bench): Target[] {
+  const { results } = bench;
   const ours = (workload: string, figure: string) => results.median(workload, orderTimeout.name, figure);
   const ratio = (workload: string, figure: string, label: string, other: string) =>
     results.median(workload, label, figure) / results.median(workload, other, figure);
@@ -40,7 +42,14 @@ function targets(results: Results): Target[] {
   const bulkPeer = best('peer', 'scheduling', 'bulkPerSecond', Math.max);
   const overBulk = ours('scheduling', 'perSecond') / results.median('scheduling', bulkPeer, 'bulkPerSecond');
   const early = Math.max(...results.values('steady', orderTimeout.name, 'early'));
+  const worst = (label: string, figure: string) => Math.max(...results.values('contention', label, figure));
   return [
+    ...ofKind(bench, 'other build').map(({ name }): Target => [
+      `Burst: speed ÷ that of ${name}`,
+      speed('burst', name),
+      '≥',
+      0.95,
+    ]),
     [`Burst: speed ÷ the fastest peer's (${burstPeer})`, speed('burst', burstPeer), '≥', 1.5],
     [`Burst: speed ÷ the limit (${limit})`, speed('burst', limit), '≥', 0.8],
     [
@@ -53,6 +62,12 @@ function targets(results: Results): Target[] {
     ['Burst: peak memory, MB', ours('burst', 'memoryMb'), '≤', 250],
     ['Large burst: time ÷ that of the usual one', ratio('large', 'elapsedMs', 'large', 'usual'), '≤', 12],
     [`Checkouts: p99 wait ÷ that under ${checkoutPeer}`, p99('checkouts', checkoutPeer), '≤', 1],
+    ...[BUYERS_DESCENDING, BUYERS_OF_ALL].flatMap((label): Target[] => [
+      [`When ${label}: their rate, %`, results.median('contention', label, 'buyersPercent'), '≥', 85],
+      ['The same: deadlocks, worst run', worst(label, 'deadlocks'), '≤', 0],
+    ]),
+    [`When ${STUCK_STOCK}: the slowest checkout of another, ms`, worst(STUCK_STOCK, 'worstWaitMs'), '≤', 300],
+    [`When ${BAD_ROWS}: the latest close of a healthy one, ms`, worst(BAD_ROWS, 'latestMs'), '≤', 10_000],
     ['Steady: closed early, worst run', early, '≤', 0],
     [`Steady: p99 lateness ÷ the best peer's (${steadyPeer})`, p99('steady', steadyPeer), '≤', 1],
     [

@@ -13,7 +13,10 @@ export function checkouts(bench: Bench): Promise<void> {
   const { servers, sizes, results } = bench;
   const peers = ofKind(bench, 'peer');
   const fastest = results.best('burst', 'perSecond', peers, Math.max)?.label;
-  const contenders = [...ofKind(bench, 'product'), ...peers.filter(({ name }) => name === (fastest ?? name))];
+  const contenders = [
+    ...ofKind(bench, 'product', 'other build'),
+    ...peers.filter(({ name }) => name === (fastest ?? name)),
+  ];
   return interleave(
     bench,
     'checkouts',

@@ -1,6 +1,7 @@
 import { burst, burstVariants, largeBurst } from './burst';
 import { call } from './call';
 import { checkouts } from './checkouts';
+import { contention } from './contention';
 import { crash } from './crash';
 import { idle } from './idle';
 import { scheduling } from './scheduling';
@@ -13,6 +14,7 @@ export const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   burst,
   steady,
   checkouts,
+  contention,
   scheduling,
   crash,
   call,

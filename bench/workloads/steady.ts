@@ -44,7 +44,7 @@ export function steady(bench: Bench): Promise<void> {
     measure: () => onStage(bench.servers, (stage) => measureSteady(stage, contender, bench.sizes, timing)),
   });
   const contenders = [
-    ...ofKind(bench, 'product', 'peer'),
+    ...ofKind(bench, 'product', 'other build', 'peer'),
     ...bench.contenders.filter(({ name }) => name === polling.name),
   ];
   return interleave(bench, 'steady', [

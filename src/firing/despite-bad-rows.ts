@@ -1,25 +1,61 @@
 import { classify } from '../database/errors';
+import { epochMs } from '../database/sql-text';
 import { holdOf, mayBeEligible } from '../rules/conditions';
+import type { Deadline } from '../rules/deadline';
 import type { Rule } from '../rules/rule';
 
+/** Stands in for a deadline whose SQL raises: the row counts as due, and its hold is kept under a value that none has. */
+const UNKNOWN: Deadline = {
+  column: { name: 'unknown', sql: '0::integer', type: 'integer' },
+  dueMs: epochMs('now()'),
+  value: '-1e23',
+  reachedBy: () => 'true',
+  notBefore: () => 'true',
+};
+
 /**
- * Runs a query over many rows of a rule. Where `when` raises on one of them, it runs the query again with a `when`
- * that is not asked of failed rows, and takes them to be eligible. That comes second, because fewer indexes serve it.
- * It still rejects on a row that has not been set aside yet.
+ * Runs a query over many rows of a rule. Where the shop's SQL raises on one of them, it runs the query again without
+ * asking that of failed rows. That comes second, because fewer indexes serve it. It still rejects on a row that has
+ * not been set aside yet.
  */
 export async function despiteFailedRows<T>(rule: Rule, query: (rule: Rule) => Promise<T>): Promise<T> {
   try {
     return await query(rule);
   } catch (error) {
     if (classify(error) !== 'row') throw error;
-    return query(sparingFailedRows(rule, rule.when));
+    return query(sparingFailedRows(rule));
   }
 }
 
-export function sparingFailedRows(rule: Rule, when: string): Rule {
-  const failed = `${holdOf(rule, 'ot_hold.state')} = 'failed'`;
-  const plain = mayBeEligible(rule);
+/** The rule without any of the shop's SQL that can raise. It takes in at least the rows that the rule does. */
+export function unjudged(rule: Rule): Rule {
+  return { ...rule, when: mayBeEligible(rule), deadline: isComputed(rule) ? UNKNOWN : rule.deadline };
+}
+
+/** The rule, taking failed rows to be eligible without asking. */
+export function sparingFailedRows(rule: Rule): Rule {
+  const spared = { ...rule, deadline: isComputed(rule) ? sparingDeadline(rule) : rule.deadline };
   // The plain terms stand twice: bare for the index, and in the CASE so that `when` is asked only where they hold.
-  const judged = `CASE WHEN (${plain}) IS NOT TRUE THEN false WHEN ${failed} THEN true ELSE ${when} END`;
-  return { ...rule, when: `(${plain} AND ${judged})` };
+  return { ...spared, when: `(${mayBeEligible(rule)} AND ${unlessFailed(spared, 'true', rule.when)})` };
+}
+
+function sparingDeadline(rule: Rule): Deadline {
+  const { deadline } = rule;
+  const spare = (ifFailed: string, otherwise: string) => unlessFailed(unjudged(rule), ifFailed, otherwise);
+  return {
+    column: { ...deadline.column, sql: spare('NULL', deadline.column.sql) },
+    dueMs: spare(UNKNOWN.dueMs, deadline.dueMs),
+    value: spare(UNKNOWN.value, deadline.value),
+    reachedBy: (instant) => spare('true', deadline.reachedBy(instant)),
+    notBefore: (instant) => spare('true', deadline.notBefore(instant)),
+  };
+}
+
+function unlessFailed(rule: Rule, ifFailed: string, otherwise: string): string {
+  return `(CASE WHEN (${mayBeEligible(rule)}) IS NOT TRUE THEN NULL
+                WHEN ${holdOf(rule, 'ot_hold.state')} = 'failed' THEN ${ifFailed} ELSE ${otherwise} END)`;
+}
+
+function isComputed({ definition: { due } }: Rule): boolean {
+  return due.sql !== undefined || due.offset !== undefined;
 }

@@ -2,10 +2,10 @@ import { PAGE_SIZE, POLLER_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { classify } from '../database/errors';
 import { epochMs } from '../database/sql-text';
-import { awaitingFiring, mayBeEligible, paused } from '../rules/conditions';
+import { awaitingFiring, paused } from '../rules/conditions';
 import type { Rule } from '../rules/rule';
 import { inRuleTransaction } from '../rules/rule-transaction';
-import { despiteFailedRows } from './despite-bad-rows';
+import { despiteFailedRows, unjudged } from './despite-bad-rows';
 import type { Engine } from './engine';
 import { readRowStates } from './row-state';
 import type { Source } from './source';
@@ -33,11 +33,9 @@ export interface Page {
 
 /**
  * A page of the rows that await firing, by deadline and key, so that a pass meets no row twice. It locks nothing.
- * Rows on which `when` raises would fail every search, so it sets them aside as it meets them.
+ * Rows on which the shop's SQL raises would fail every search, so it sets them aside as it meets them.
  */
 export async function findDue(engine: Engine, rule: Rule, search: Search, source: Source): Promise<Page> {
-  // Without `when`, from the newest: that is where a bad row has just fallen due.
-  const unjudged = { ...rule, when: mayBeEligible(rule) };
   let candidates: Page | undefined;
   for (;;) {
     try {
@@ -45,8 +43,9 @@ export async function findDue(engine: Engine, rule: Rule, search: Search, source
     } catch (error) {
       if (classify(error) !== 'row' || (candidates && !candidates.next)) throw error;
     }
+    // From the newest: that is where a bad row has just fallen due.
     const nextSearch = { ...search, limit: undefined, newestFirst: true, after: candidates?.next };
-    candidates = await readPage(engine.db, unjudged, nextSearch);
+    candidates = await readPage(engine.db, unjudged(rule), nextSearch);
     const ids = [...candidates.upcoming.map(({ id }) => id), ...candidates.due];
     while (ids.length > 0) await readRowStates(engine, rule, ids.splice(0, POLLER_BATCH), source);
   }

@@ -2,10 +2,10 @@ import type { Database } from '../database/database';
 import { classify, describeError } from '../database/errors';
 import type { HoldState } from '../database/generated/enums';
 import { arrayValue, epochMs } from '../database/sql-text';
-import { eligible, holdOf, named, paused, unindexed, unmarked } from '../rules/conditions';
+import { eligible, holdOf, mayBeEligible, named, paused, unindexed, unmarked } from '../rules/conditions';
 import type { Rule } from '../rules/rule';
 import { inRuleTransaction } from '../rules/rule-transaction';
-import { despiteFailedRows } from './despite-bad-rows';
+import { despiteFailedRows, sparingFailedRows } from './despite-bad-rows';
 import type { Engine } from './engine';
 import { findBadRows } from './find-bad-rows';
 import { setAside } from './set-aside';
@@ -56,8 +56,8 @@ export async function readRowStates(
     await setAside(engine, rule, { state: 'failed', reasons, source });
     const others = ids.filter((id) => !reasons.has(id));
     if (bad.length > 0) {
-      const unjudged = { ...rule, when: rule.plainWhen };
-      return merge(await read(others), await selectRowStates(engine.db, unjudged, [...reasons.keys()]));
+      const spared = sparingFailedRows({ ...rule, when: mayBeEligible(rule) });
+      return merge(await read(others), await selectRowStates(engine.db, spared, [...reasons.keys()]));
     }
     if (ids.length === 1)
       return { ...(await read([])), refused: new Map([[ids[0] ?? '', describeError(error)]]) };

@@ -1,8 +1,11 @@
 import { BACK_OFF_MS } from '../config/tuning';
+import type { Database } from '../database/database';
+import { classify } from '../database/errors';
 import { arrayValue, intervalMs } from '../database/sql-text';
 import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../rules/conditions';
 import type { Rule } from '../rules/rule';
 import { inRuleTransaction } from '../rules/rule-transaction';
+import { unjudged } from './despite-bad-rows';
 import type { Engine } from './engine';
 import type { Source } from './source';
 
@@ -26,19 +29,26 @@ export function sameReason(ids: string[], reason: string): Map<string, string> {
  * Writes a hold for each row, which says why it did not fire and keeps it out of every batch. The retrier takes it
  * when its back-off ends. Resolves to how many of the rows were still there to hold.
  */
-export async function setAside(
-  engine: Engine,
-  rule: Rule,
-  { state, reasons, source }: Setback,
-): Promise<number> {
-  const [firstReason] = reasons.values();
+export async function setAside(engine: Engine, rule: Rule, setback: Setback): Promise<number> {
+  const [firstReason] = setback.reasons.values();
   if (firstReason === undefined) return 0;
+  const count = await writeHolds(engine.db, rule, setback).catch((error: unknown) => {
+    // The SQL of the deadline is itself what raises.
+    if (classify(error) !== 'row') throw error;
+    return writeHolds(engine.db, unjudged(rule), setback);
+  });
+  if (count > 0) engine.observer.held(rule, [...setback.reasons.keys()], setback.state, firstReason);
+  return count;
+}
+
+function writeHolds(db: Database, rule: Rule, { state, reasons, source }: Setback): Promise<number> {
+  const [firstReason = ''] = reasons.values();
   const { id, deadline, table, own } = rule;
   const [firstMs, longestMs] = BACK_OFF_MS[state];
   const sameDeadline = 'ot_hold.due_value = excluded.due_value';
   const earlier = `CASE WHEN ${sameDeadline} THEN ot_hold.attempts ELSE 0 END`;
   const ownReasons = [...reasons].filter(([, reason]) => reason !== firstReason);
-  const count = await inRuleTransaction(engine.db, rule, (tx) =>
+  return inRuleTransaction(db, rule, (tx) =>
     tx.run(
       `INSERT INTO ${own.holds} AS ot_hold (rule, row_id, due_value, state, reason, source, attempts, until)
        SELECT $2, ${id.textSql}, ${deadline.value}, $3::${own.schema}.hold_state, coalesce($5::jsonb ->> ${id.textSql}, $4), $6,
@@ -57,8 +67,6 @@ export async function setAside(
       source,
     ),
   );
-  if (count > 0) engine.observer.held(rule, [...reasons.keys()], state, firstReason);
-  return count;
 }
 
 function storable(reason: string): string {

@@ -33,7 +33,7 @@ export function termsOf(typed: string): string[] {
     inBetween = /between/i.test(word);
   }
   if (terms.length > 0) return [...terms, condition.slice(start)].flatMap(termsOf);
-  const inner = /^\((?!\s*select\b)(.*)\)$/is.exec(condition)?.[1];
+  const inner = /^\((?!\s*(?:select|with|values|table)\b)(.*)\)$/is.exec(condition)?.[1];
   return inner !== undefined && isWhole(inner) ? termsOf(inner) : [condition];
 }
 

@@ -2,13 +2,10 @@ import {
   bulkOrders,
   createEnvironment,
   eventually,
-  firingOf,
-  historyOf,
   metric,
   OWN_RULE,
   OWN_TABLES,
   ownTables,
-  sleep,
 } from '../support';
 
 let env, own;
@@ -82,51 +79,19 @@ describe('a backlog', () => {
 
 describe('while a rule is busy', () => {
   const CROWD = 400;
-  const DUE_IN_MS = 450;
 
-  /** Makes the open orders fall due in a moment, and then sends the wake-ups of a crowd of paid ones. */
-  async function crowd(meanwhile = async () => {}) {
-    await env.sql(`INSERT INTO sales.orders (id, status) SELECT generate_series(1, ${CROWD}), 1;
-      UPDATE sales.orders SET created_at = now() - interval '30 minutes' + interval '${DUE_IN_MS} ms'`);
-    await meanwhile();
-    await publishAll(range(CROWD));
-  }
-
-  test('a row fires at its deadline without a wake-up of its own, and not before', async () => {
+  test('rows without a wake-up of their own fire from the index, and not early', async () => {
     await serve();
-    const id = await own.order({ age: '0' });
+    await env.sql(`INSERT INTO sales.orders (id, status) SELECT generate_series(1, ${CROWD}), 1; ${bulkOrders(2001, 1500)};
+      UPDATE sales.orders SET created_at = now() - interval '30 minutes' + interval '1 second'`);
 
-    await crowd();
+    await eventually(async () => {
+      await publishAll(range(CROWD));
+      await isReleased(1500)();
+    });
 
-    const firing = await firingOf(env, id, 'close');
-    expect(firing.source).toBe('backlog');
-    expect(firing.late_ms).toBeGreaterThanOrEqual(0);
-  });
-
-  test('a row that is paid or moved after it was listed is judged again', async () => {
-    await serve();
-    const [paid, moved, unpaid] = await Promise.all([1, 2, 3].map(() => own.order({ age: '0' })));
-    const shop = await env.connect();
-
-    // Committed late, so that the search still lists both rows.
-    await crowd(() =>
-      shop.query(`BEGIN; UPDATE sales.orders SET status = 1 WHERE id = ${paid};
-                  UPDATE sales.orders SET created_at = now() WHERE id = ${moved}`),
-    );
-    await sleep(DUE_IN_MS / 2);
-    await shop.query('COMMIT');
-
-    await firingOf(env, unpaid, 'close');
-    expect([await own.status(paid), await own.status(moved)]).toEqual([1, 0]);
-    expect([...(await historyOf(env, paid)), ...(await historyOf(env, moved))]).toEqual([]);
-  });
-
-  test('a burst that is about to fall due is taken whole', async () => {
-    await serve();
-    await env.sql(bulkOrders(2001, 1500));
-
-    await crowd();
-
-    await eventually(isReleased(1500));
+    expect(
+      await env.sql('SELECT DISTINCT source, fired_at >= due_at AS due FROM order_timeout.history'),
+    ).toEqual([{ source: 'backlog', due: true }]);
   });
 });

@@ -1,3 +1,4 @@
+import { inCheckout } from '../../scripts/checkout';
 import { run } from '../../scripts/servers';
 import {
   eventually,
@@ -152,11 +153,14 @@ test('it refuses to start, and says why', async () => {
   expect(await refusal({ config: { rules: { close: OWN_RULE } } })).toMatch(/^1 shop: .*pending orders/);
 });
 
-test('serve caps its young heap on the versions of Node that do not, and stays one process', async () => {
-  const service = await env.serve();
+test('the cap keeps the young heap from growing under a load that makes it grow', async () => {
+  const script = `
+    const size = () => require('v8').getHeapSpaceStatistics().find((space) => space.space_name === 'new_space').space_size;
+    if (process.argv[1] === 'cap') require(${JSON.stringify(inCheckout('dist/cli/cap-heap'))}).capHeap();
+    const kept = [];
+    for (let index = 0; index < 2e6; index++) kept[index % 1e5] = { index };
+    console.log(size())`;
+  const sizeWith = async (argument) => Number(await run(process.execPath, ['-e', script, argument]));
 
-  const commandLine = await run('ps', ['-ww', '-o', 'args=', '-p', String(service.process.pid)]);
-
-  expect(commandLine.includes('--max-semi-space-size')).toBe(parseInt(process.versions.node) >= 23);
-  expect(await service.stop()).toBe(0);
+  expect(await sizeWith('cap')).toBeLessThan((await sizeWith('none')) / 2);
 });

@@ -77,7 +77,6 @@ test('orders with lines A,B and B,A close while new ones are placed', async () =
     expect(await shop.level(a)).toMatchObject({ available: 800, reserved: 200 });
     expect(await shop.level(b)).toMatchObject({ available: 600, reserved: 400 });
   });
-  expect(shop.output()).not.toContain('deadlock');
 });
 
 test('one unit and 50 buyers make one holder', async () => {
@@ -111,4 +110,17 @@ test('a stock row that someone else has locked holds up only its own orders', as
   await Promise.all(ofStuck.map((id) => firingOf(env, id)));
   expect(await shop.level(stuck)).toMatchObject({ available: 20, reserved: 0 });
   expect(await historyOf(env, ofStuck[0])).toHaveLength(1);
+});
+
+test('Postgres has seen no deadlock in any of these races', async () => {
+  // A session reports its count when it ends, at the latest.
+  await shop.stop();
+  const sessions = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'order-timeout%'`;
+  await eventually(async () => expect(await env.sql(sessions)).toEqual([]));
+
+  const [{ deadlocks, commits }] = await env.sql(
+    'SELECT deadlocks::int, xact_commit::int AS commits FROM pg_stat_database WHERE datname = current_database()',
+  );
+  expect(commits).toBeGreaterThan(0);
+  expect(deadlocks).toBe(0);
 });
