@@ -68,6 +68,12 @@ groups:
         annotations:
           summary: 'Orders that {{ $labels.rule }} had closed were paid afterwards. Run "order-timeout status".'
 
+      - alert: OrderTimeoutReleaseWarnings
+        expr: sum by (rule, kind) (increase(order_timeout_release_warnings_total[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.rule }} may have left stock wrong ({{ $labels.kind }}). Run "order-timeout status".'
+
       - alert: OrderTimeoutParked
         expr: max(order_timeout_parked_messages) > 0
         for: 5m

@@ -61,7 +61,7 @@ function printStanding({ rule, message, dueAt, when, whenHolds, failure }: Stand
   ]);
 }
 
-function printStep({ rule, source, firedAt, latenessMs, released, unmatched, event }: Step): void {
+function printStep({ rule, source, firedAt, latenessMs, released, unmatched, warnings, event }: Step): void {
   const lines = (label: string, releases: Step['released']): Field[] =>
     releases.flatMap(({ to, lines }) =>
       lines.map(({ quantity, ...key }): Field => [
@@ -78,6 +78,12 @@ function printStep({ rule, source, firedAt, latenessMs, released, unmatched, eve
     ['late by', latenessMs === null ? null : roughly(latenessMs)],
     ...lines('released', released),
     ...lines('unmatched', unmatched),
+    ...warnings.flatMap(({ kind, lines: concerned }): Field[] => {
+      if (kind === 'no_lines') return [['released', 'nothing: no lines were found']];
+      return kind === 'no_stock_row'
+        ? []
+        : lines(kind === 'below_zero' ? 'below zero' : 'rounded', concerned);
+    }),
     ['event', event && `${event.type} ${RELAY[event.relay]} (id ${event.id})`],
     ...webhooks,
   ]);

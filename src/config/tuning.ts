@@ -56,3 +56,6 @@ export const RETRY_POLL_MS = 3000;
 
 /** Each rule can use its lanes, its wake-ups' batch and three retries at once, and must never wait for another's. */
 export const CONNECTIONS = { shared: 4, perRule: LANES + 4 };
+
+/** Without the sweep, nothing else notices a timeout that was lowered, so a wake-up waits no longer than this. */
+export const REREAD_TIMEOUT_MS = 10_000;

@@ -2,6 +2,7 @@
 export interface OwnTables {
   schema: string;
   history: string;
+  releaseWarnings: string;
   outbox: string;
   deliveries: string;
   webhookRests: string;
@@ -25,6 +26,7 @@ export function ownTables(namespace?: string): OwnTables {
   return {
     schema,
     history: `${schema}.history`,
+    releaseWarnings: `${schema}.release_warnings`,
     outbox: `${schema}.outbox`,
     deliveries: `${schema}.deliveries`,
     webhookRests: `${schema}.webhook_rests`,

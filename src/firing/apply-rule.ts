@@ -1,15 +1,17 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import type { FollowUp, Rule } from '../rules/rule';
-import { changeRows, requireIneligible } from './change-rows';
+import { tableLabel, type FollowUp, type Rule } from '../rules/rule';
+import { changeRows, RowsError, requireIneligible } from './change-rows';
 import type { Applied, Destinations, FollowUpRun } from './engine';
 import type { LockBudget } from './lock-budget';
 import type { LockedRows } from './lock-rows';
 import { lockStock } from './lock-stock';
-import { readLines } from './read-lines';
+import { readLines, type Lines } from './read-lines';
 import { findStock, releaseStock } from './release-stock';
+import { ReleaseWarnings } from './release-warnings';
+import { requireUnique } from './require-unique';
 import type { Source } from './source';
-import { noteUnmatched, writeHistory } from './write-history';
+import { noteUnmatched, writeHistory, type Written } from './write-history';
 
 export interface Application {
   rule: Rule;
@@ -24,7 +26,7 @@ export interface Application {
 /** All that a rule does to locked rows, inside the caller's transaction. */
 export async function applyRule(tx: Sql, application: Application): Promise<Applied> {
   const { rule, source, locked, verdict, destinations, budget } = application;
-  const nothing = { firings: [], followUps: [] };
+  const nothing = { firings: [], followUps: [], warnings: [] };
   if (locked.size === 0) return nothing;
   const change = () => changeRows(tx, rule, [...locked.keys()], verdict);
   const { rows, suspect } = await (rule.triggered ? budget.run(change) : change());
@@ -34,19 +36,17 @@ export async function applyRule(tx: Sql, application: Application): Promise<Appl
   const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
   const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases };
   const written = await writeHistory(tx, destinations, heading, entries);
-  const stock = [];
-  for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
-  const unmatched = stock.map((found) => found.unmatched);
-  await noteUnmatched(tx, rule.name, written, await readLines(tx, unmatched, ids));
+  await requireUnique(tx, rule, ids);
+  const warnings = new ReleaseWarnings(tx, rule.name, ids, written);
+  const matched = await findStockOf(tx, rule, ids, written, warnings);
 
   const followUps: FollowUpRun[] = [];
   for (const followUp of rule.followUps.slice(0, rule.followUpsBeforeRelease))
     followUps.push(await budget.run(() => runFollowUp(tx, followUp, ids)));
 
   // As late as possible: from here to the commit, checkouts on these stock rows wait.
-  const matched = stock.map((found) => found.matched);
   if (matched.length > 0) await lockStock(tx, matched, budget);
-  for (const batch of matched) await releaseStock(tx, batch);
+  await giveBack(tx, matched, warnings);
   for (const followUp of rule.followUps.slice(rule.followUpsBeforeRelease))
     followUps.push(await runFollowUp(tx, followUp, ids));
 
@@ -54,7 +54,45 @@ export async function applyRule(tx: Sql, application: Application): Promise<Appl
     await requireIneligible(tx, rule, ids);
   const { firedAtMs } = written;
   const firings = entries.map(({ id, dueAtMs }) => ({ id, latenessMs: firedAtMs - (dueAtMs ?? firedAtMs) }));
-  return { firings, followUps };
+  return { firings, followUps, warnings: warnings.all };
+}
+
+/** Resolves to the totals that have a stock row. What can be warned of by now is stored before any is locked. */
+async function findStockOf(
+  tx: Sql,
+  rule: Rule,
+  ids: string[],
+  written: Written,
+  warnings: ReleaseWarnings,
+): Promise<Lines[]> {
+  const stock = [];
+  for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
+  const matched = stock.map((found) => found.matched);
+  const unmatched = await readLines(
+    tx,
+    stock.map((found) => found.unmatched),
+    ids,
+  );
+  await noteUnmatched(tx, rule.name, written, unmatched);
+  warnings.addUnmatched(unmatched);
+  await warnings.addFractions(matched);
+  await warnings.store();
+  return matched;
+}
+
+async function giveBack(tx: Sql, matched: Lines[], warnings: ReleaseWarnings): Promise<void> {
+  const shortages = [];
+  for (const batch of matched) {
+    const { stock, subtract = '', belowZero } = batch.release;
+    const short = await releaseStock(tx, batch);
+    if (belowZero === 'fail' && short.length > 0) {
+      const reason = `its release would take ${tableLabel(stock)}.${subtract} below zero. Correct the count.`;
+      throw new RowsError(await warnings.addShortages(short), reason);
+    }
+    shortages.push(...short);
+  }
+  await warnings.addShortages(shortages);
+  await warnings.store();
 }
 
 async function runFollowUp(tx: Sql, { sql, takesIds }: FollowUp, ids: string[]): Promise<FollowUpRun> {

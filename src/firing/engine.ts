@@ -2,6 +2,7 @@ import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
 import type { HoldState } from '../database/generated/enums';
 import type { Rule } from '../rules/rule';
+import type { ReleaseWarning } from './release-warnings';
 import type { Source } from './source';
 
 /** Where events go. */
@@ -24,6 +25,7 @@ export interface Applied {
   firings: Firing[];
   /** For each statement of `then`, in order. Empty where no row fired. */
   followUps: FollowUpRun[];
+  warnings: ReleaseWarning[];
 }
 
 export interface Firing {

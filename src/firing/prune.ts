@@ -32,14 +32,31 @@ export async function pruneHistory(db: Database, retentionMs: number, signal: Ab
 /** Deletes old markers, and in the same statement bars the rule from every deadline that they covered. */
 export async function pruneMarkers(db: Database, rule: Rule, retentionMs: number): Promise<void> {
   const ageMs = Math.max(retentionMs, MARKERS_KEPT_MS) + rule.definition.due.offsetMs;
+  const unfired = rule.definition.due.offset ? await earliestUnfired(db, rule, ageMs) : null;
   await db.run(
     `WITH pruned AS (
        DELETE FROM ${db.own.markers}
-       WHERE rule = $1 AND due_value < extract(epoch FROM now() - ${intervalMs(ageMs)}) RETURNING due_value)
+       WHERE rule = $1 AND due_value < least(extract(epoch FROM now() - ${intervalMs(ageMs)}), $2::numeric) RETURNING due_value)
      INSERT INTO ${db.own.ruleStates} (rule, pruned_up_to) SELECT $1, max(due_value) FROM pruned HAVING count(*) > 0
      ON CONFLICT (rule) DO UPDATE SET pruned_up_to = greatest(rule_states.pruned_up_to, excluded.pruned_up_to)`,
     rule.name,
+    unfired,
   );
+}
+
+/**
+ * The least due value among rows that have not fired, and whose deadlines are recent or ahead. With a timeout from SQL
+ * that can be far older than the markers of other rows, and pruning those would bar it.
+ */
+async function earliestUnfired(db: Database, rule: Rule, ageMs: number): Promise<string | null> {
+  const { deadline, table } = rule;
+  // A row that does not meet `when` today may meet it by its deadline.
+  const text = `SELECT min(${deadline.value})::text AS value FROM ${table.sql}
+                WHERE ${deadline.notBefore(`(now() - ${intervalMs(ageMs)})`)} AND ${unmarked(rule)}`;
+  const [row] = await inRuleTransaction(db, rule, (tx) => tx.rows<{ value: string | null }>(text), {
+    readOnly: true,
+  });
+  return row?.value ?? null;
 }
 
 /** The hold, `ot_holds`, still matters: its row waits to fire, at the deadline that it was held for. */

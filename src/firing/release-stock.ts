@@ -1,7 +1,8 @@
 import type { Sql } from '../database/database';
 import type { Release } from '../rules/rule';
 import type { Lines } from './read-lines';
-import { columnsOf, matchStock, rowsOf, sameKey, StockError, totalsSql } from './stock-rows';
+import type { Shortage } from './release-warnings';
+import { columnsOf, isItsStockRow, matchStock, rowsOf, StockError, totalsSql } from './stock-rows';
 
 /** Tells the totals that have a stock row from those that have none. It locks nothing. */
 export async function findStock(tx: Sql, batch: Lines): Promise<{ matched: Lines; unmatched: Lines }> {
@@ -13,21 +14,60 @@ export async function findStock(tx: Sql, batch: Lines): Promise<{ matched: Lines
     const reason = `"match" finds several stock rows for one line. Add the rest of the key`;
     throw new StockError(rowsOf({ release, totals: twins }), 'failed', reason);
   }
+  const rest = totals.filter((total) => !matched.has(total));
+  // A stock row that `stockWhere` leaves out is as the shop wants it, unlike one that does not exist.
+  const leftOut = new Set(
+    release.stockWhere
+      ? await matchStock(tx, { release: { ...release, stockWhere: undefined }, totals: rest })
+      : [],
+  );
   return {
     matched: { release, totals: found },
-    unmatched: { release, totals: totals.filter((total) => !matched.has(total)) },
+    unmatched: { release, totals: rest.filter((total) => !leftOut.has(total)) },
   };
 }
 
-/** Gives the totals back to their stock rows, which must be locked. */
-export async function releaseStock(tx: Sql, { release, totals }: Lines): Promise<void> {
-  if (totals.length === 0) return;
+/** A total's place in its batch, and by how much `subtract` falls short of it, if it does. */
+interface Counted {
+  position: number;
+  missing: number | null;
+}
+
+/** Gives the totals back to their stock rows, which must be locked, and resolves to those that had too little reserved. */
+export async function releaseStock(tx: Sql, batch: Lines): Promise<Shortage[]> {
+  const { release, totals } = batch;
+  if (totals.length === 0) return [];
+  // As a rule the changed row shows a shortage, which saves a statement while checkouts wait.
+  const readFirst = release.belowZero !== 'note' || release.stock.rewritten;
+  const before = release.subtract && readFirst ? await countReserved(tx, batch, release.subtract) : undefined;
+  const after = await updateStock(tx, batch);
+  return (before ?? after).flatMap(({ position, missing }) => {
+    const total = totals[position - 1];
+    return total && missing !== null ? { release, total, missing } : [];
+  });
+}
+
+function countReserved(tx: Sql, { release, totals }: Lines, subtract: string): Promise<Counted[]> {
+  return tx.rows(
+    `SELECT ot_position::int AS position, least(ot_quantity - stock.${subtract}, ot_quantity)::float8 AS missing
+     FROM ${totalsSql(release)} JOIN ${release.stock.sql} stock ON ${isItsStockRow(release)}
+     WHERE stock.${subtract} < ot_quantity AND ot_quantity > 0`,
+    ...columnsOf(release, totals),
+  );
+}
+
+async function updateStock(tx: Sql, { release, totals }: Lines): Promise<Counted[]> {
   const [statement, values] = [updateStockSql(release), columnsOf(release, totals)];
+  const left = release.subtract ? `stock.${release.subtract}` : '0';
+  const missing = `CASE WHEN ${left} < 0 AND ot_quantity > 0 THEN least(-${left}, ot_quantity)::float8 END`;
   // Postgres allows no RETURNING on some of the tables that it rewrites.
   const changed = release.stock.rewritten
     ? undefined
-    : await tx.rows<{ position: number }>(`${statement} RETURNING ot_position::int AS position`, ...values);
-  if ((changed?.length ?? (await tx.run(statement, ...values))) === totals.length) return;
+    : await tx.rows<Counted>(
+        `${statement} RETURNING ot_position::int AS position, ${missing} AS missing`,
+        ...values,
+      );
+  if ((changed?.length ?? (await tx.run(statement, ...values))) === totals.length) return changed ?? [];
   const positions = new Set(changed?.map(({ position }) => position));
   const skipped = totals.filter((_, index) => !positions.has(index + 1));
   const reason = 'a trigger or a policy skipped the change to its stock row';
@@ -35,12 +75,17 @@ export async function releaseStock(tx: Sql, { release, totals }: Lines): Promise
 }
 
 export function updateStockSql(release: Release, totals = totalsSql(release)): string {
-  const { subtract, add, set } = release;
+  const { subtract, belowZero, add, set } = release;
+  // With `fail` too, or a CHECK on the counter would fail the batch before its orders can be told apart.
+  const taken =
+    belowZero === 'note'
+      ? 'total.ot_quantity'
+      : `least(total.ot_quantity, greatest(stock.${subtract ?? ''}, 0))`;
   const changes = [
-    subtract && `${subtract} = stock.${subtract} - total.ot_quantity`,
+    subtract && `${subtract} = stock.${subtract} - ${taken}`,
     add && `${add} = stock.${add} + total.ot_quantity`,
     set,
   ];
   return `UPDATE ${release.stock.sql} stock SET ${changes.filter(Boolean).join(', ')}
-          FROM ${totals} WHERE ${sameKey(release)}`;
+          FROM ${totals} WHERE ${isItsStockRow(release)}`;
 }

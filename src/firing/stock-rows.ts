@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { tableLabel, type Release } from '../rules/rule';
+import { tableLabel, type KeyPart, type Release } from '../rules/rule';
 import { linesSql, type Lines, type Totals } from './read-lines';
 
 /** A row of stock, with what a batch gives back to it. */
@@ -43,7 +43,7 @@ export async function ordersNeeding(tx: Sql, rows: StockRow[], ids: string[]): P
   const needs = new Map<string, string>();
   for (const release of new Set(rows.map((row) => row.release))) {
     const totals = rows.filter((row) => row.release === release).map((row) => row.total);
-    const onLine = sameKey(release, (index) => `line.k${index}`);
+    const onLine = sameKey(release, (_, index) => `line.k${index}`);
     const [row] = await tx.rows<{ positions: Record<string, number> | null }>(
       `SELECT json_object_agg(line.id, ot_position) AS positions
        FROM ${totalsSql(release)} JOIN (${linesSql(release, `$${release.key.length + 2}`)}) line ON ${onLine}`,
@@ -59,7 +59,7 @@ export async function ordersNeeding(tx: Sql, rows: StockRow[], ids: string[]): P
 
 /** The rows of `totals` that have a stock row. */
 export function matchStockSql(release: Release, lock: string, totals = totalsSql(release)): string {
-  return `SELECT total.* FROM ${totals} JOIN ${release.stock.sql} stock ON ${sameKey(release)} ${lock}`;
+  return `SELECT total.* FROM ${totals} JOIN ${release.stock.sql} stock ON ${isItsStockRow(release)} ${lock}`;
 }
 
 /** The relation `total`, made of the parameters that `columnsOf` gives. */
@@ -75,14 +75,17 @@ export function columnsOf({ key }: Release, totals: Totals): string[] {
   );
 }
 
-export function sameKey(
-  { key }: Release,
-  other = (index: number) => `stock.${key[index]?.stockColumn ?? ''}`,
-): string {
-  return key
-    .map(
-      (part, index) =>
-        `${other(index)} ${part.nullMatches ? 'IS NOT DISTINCT FROM' : '='} total.ot_k${index}`,
-    )
-    .join(' AND ');
+/** The row `stock` is the one that `total` goes back to. */
+export function isItsStockRow(release: Release): string {
+  const same = sameKey(release, ({ stockColumn }) => `stock.${stockColumn}`);
+  return release.stockWhere ? `${same} AND ${release.stockWhere}` : same;
+}
+
+function sameKey({ key }: Release, columnOf: (part: KeyPart, index: number) => string): string {
+  const comparisons = key.map((part, index) => {
+    const [column, value] = [columnOf(part, index), `total.ot_k${index}`];
+    const equal = `${column} ${part.equals} ${value}`;
+    return part.nullMatches ? `coalesce(${equal}, ${column} IS NULL AND ${value} IS NULL)` : equal;
+  });
+  return comparisons.join(' AND ');
 }

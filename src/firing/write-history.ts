@@ -28,6 +28,8 @@ export interface Written {
   firstId: bigint;
   /** What history now says was released. */
   toRelease: Lines[];
+  /** The entries for which no release found a line. */
+  withoutLines: string[];
 }
 
 /** Writes history, and queues each entry's event for RabbitMQ and the webhooks that want it. */
@@ -72,7 +74,7 @@ function writeHistorySql(releases: Release[]): string {
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
       FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[]) AS entry(id, due_ms, event, data)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}
-      RETURNING id, event),
+      RETURNING id, event, CASE WHEN ${releases.length > 0} AND released IS NULL THEN row_id END AS without_lines),
     for_broker AS (
       INSERT INTO order_timeout.outbox (event, history_ids, created_at, relay_at)
       SELECT event, array_agg(id), statement_timestamp(), statement_timestamp()
@@ -83,6 +85,7 @@ function writeHistorySql(releases: Release[]): string {
       FROM json_to_recordset($3::json) AS webhook(name text, events text[]), written
       WHERE event IS NOT NULL AND (events IS NULL OR event = ANY(events)))
     SELECT ${epochMs('statement_timestamp()')} AS "firedAtMs", min(id) AS "firstId",
+           coalesce(json_agg(without_lines) FILTER (WHERE without_lines IS NOT NULL), '[]') AS "withoutLines",
            json_build_array(${forEach((lines, release) => sumsSql(release, lines), ', ')}) AS totals
     FROM written`;
 }

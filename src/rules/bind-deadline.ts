@@ -1,12 +1,11 @@
 import { parseDuration } from '../config/duration';
 import type { SqlOffset } from '../config/settings';
-import { identifier } from '../database/sql-text';
 import { NUMBER_TYPES } from './bind-release';
 import { columnsOfQuery, type Binding } from './binding';
 import { deadline, dueKind, type Deadline, type DueColumn, type Offset } from './deadline';
 import { FatalFinding } from './finding';
 import { resolveColumn } from './resolve-names';
-import { tableLabel } from './rule';
+import { overRow, tableLabel } from './rule';
 
 /** A thousand years. A shop may write a huge number for "never", which would overflow a timestamp. */
 const LONGEST_OFFSET_MS = 365_000 * 86_400_000;
@@ -20,11 +19,8 @@ export async function bindDeadline(binding: Binding, subject: string): Promise<D
       : { name: due.sql, sql: `(${due.sql})`, type: await typeOf(binding, `${subject}.sql`, due.sql) };
   checkType(binding, subject, column);
   const offset = due.offset ? await bindOffset(binding, subject, due.offset) : due.offsetMs;
-  // Within a subquery over our holds, a bare `updated_at` would mean the hold's.
   const scoped = (expression: string): string =>
-    (due.sql ?? due.offset)
-      ? `(SELECT ${expression} FROM (SELECT ${table.sql}.*) ${identifier(table.name)})`
-      : expression;
+    (due.sql ?? due.offset) ? overRow(table, expression) : expression;
   return deadline({ column, offset, unit: due.unit, zone, scoped });
 }
 

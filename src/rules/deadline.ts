@@ -1,10 +1,13 @@
 import type { DueSettings } from '../config/settings';
+import { outline } from '../config/sql-text';
 import { epochMs, intervalMs, literal } from '../database/sql-text';
 
 /** SQL over a rule's due column or expression. Comparisons leave the column bare, so that the shop's index serves them. */
 export interface Deadline {
   /** What rows are ordered by. With an offset for each row, that is not the order of their deadlines. */
   column: DueColumn;
+  /** It can move without a change to the row, as when an admin edits a setting. */
+  readsOtherRows: boolean;
   /** The deadline in milliseconds since 1970; NULL where there is none. */
   dueMs: string;
   /** The column's own value in seconds, with no zone or offset applied: what markers and holds remember. */
@@ -53,6 +56,7 @@ export function deadline({ column, offset, unit, zone, scoped }: DeadlineParts):
   const shifted = (instant: string): string => `(${instant} - ${intervalMs(offsetMs)})`;
   return {
     column,
+    readsOtherRows: typeof offset !== 'number' || /\bselect\b/i.test(outline(column.sql)),
     dueMs: scoped(`(${bounds.dueMs} + ${offsetMs})`),
     value: scoped(bounds.value),
     reachedBy: (instant) => bounds.reachedBy(shifted(instant)),
@@ -60,7 +64,9 @@ export function deadline({ column, offset, unit, zone, scoped }: DeadlineParts):
   };
 }
 
-function overTimestamp(column: string, zone: string | null): Omit<Deadline, 'column'> {
+type Bounds = Omit<Deadline, 'column' | 'readsOtherRows'>;
+
+function overTimestamp(column: string, zone: string | null): Bounds {
   const value = `extract(epoch FROM ${column})`;
   const finite = `isfinite(${column})`;
   const instant = zone === null ? column : `(${column}::timestamp AT TIME ZONE ${literal(zone)})`;
@@ -84,7 +90,7 @@ function overTimestamp(column: string, zone: string | null): Omit<Deadline, 'col
   };
 }
 
-function overEpoch({ sql, type }: DueColumn, unitMs: number): Omit<Deadline, 'column'> {
+function overEpoch({ sql, type }: DueColumn, unitMs: number): Bounds {
   const whole = type === 'integer' || type === 'bigint';
   const bound = (at: string, round: string): string => {
     const exact = `(extract(epoch FROM ${at}) * ${1000 / unitMs})`;

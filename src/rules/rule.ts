@@ -1,6 +1,7 @@
 import type { RuleSettings } from '../config/settings';
 import type { Column, Table } from '../database/catalog';
 import type { OwnTables } from '../database/own-tables';
+import { identifier } from '../database/sql-text';
 import type { Deadline } from './deadline';
 import type { RowId } from './row-id';
 
@@ -100,4 +101,9 @@ export interface FollowUp {
 
 export function tableLabel({ schema, name }: Pick<Table, 'schema' | 'name'>): string {
   return schema ? `${schema}.${name}` : name;
+}
+
+/** SQL over a row, made safe for a subquery over another table: there a bare `updated_at` could mean that table's. */
+export function overRow(table: BoundTable, expression: string): string {
+  return `(SELECT ${expression} FROM (SELECT ${table.sql}.*) ${identifier(table.name)})`;
 }

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { LOOK_AHEAD_MS, TURN_MS, WAKE_UP_BATCH } from '../config/tuning';
+import type { Settings } from '../config/settings';
+import { LOOK_AHEAD_MS, REREAD_TIMEOUT_MS, TURN_MS, WAKE_UP_BATCH } from '../config/tuning';
 import { describeError, isUnavailable } from '../database/errors';
 import type { Engine } from '../firing/engine';
 import { readRowStates, type RowState } from '../firing/row-state';
@@ -15,6 +16,7 @@ export class PausedError extends Error {}
 export interface CheckerParts {
   engine: Engine;
   fireRows: FireRows;
+  settings: Pick<Settings, 'sweepMs'>;
   problems: Problems;
 }
 
@@ -124,7 +126,9 @@ export class RowChecker {
     const { rows, refused, nowMs, paused } = await readRowStates(this.parts.engine, rule, ids, 'message');
     if (paused) throw new PausedError();
     const readAtMs = performance.now();
-    const nextLookMs = new Map([...rows].map(([id, row]) => [id, readAtMs + delayMs(row, nowMs)]));
+    const reread = rule.deadline.readsOtherRows && this.parts.settings.sweepMs === null;
+    const longestMs = reread ? REREAD_TIMEOUT_MS : Infinity;
+    const nextLookMs = new Map([...rows].map(([id, row]) => [id, readAtMs + delayMs(row, nowMs, longestMs)]));
     const due = [...rows.values()].filter(({ state, hold }) => state === 'due' && !hold).map(({ id }) => id);
     const outcome = await this.parts.fireRows(rule, due, 'message');
     const fired = new Set(outcome.fired.map(({ id }) => rule.id.normalize(id) ?? id));
@@ -139,9 +143,9 @@ function lookLater(ids: string[]): Checked {
 }
 
 /** How long until the row needs another look, unless it fires now. The later it is, the less often we look. */
-function delayMs({ state, dueAtMs, hold }: RowState, nowMs: number): number {
+function delayMs({ state, dueAtMs, hold }: RowState, nowMs: number, longestMs: number): number {
   if (dueAtMs === null || state === 'ineligible' || state === 'marked') return Infinity;
-  if (state === 'waiting') return dueAtMs - nowMs;
+  if (state === 'waiting') return Math.min(dueAtMs - nowMs, longestMs);
   const soonMs = Math.min(Math.max((nowMs - dueAtMs) / 4, 20), 5000);
   // The retrier fires a row that was set aside. Its wake-up stays, since the row may have further deadlines.
   return hold ? Math.max((hold.untilMs ?? Infinity) - nowMs, 4 * soonMs) : soonMs;

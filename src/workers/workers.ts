@@ -55,7 +55,7 @@ export class Workers {
       const poller = new DuePoller(rule, { engine, fireRows, settings, problems });
       this.pollers.push(poller);
       this.retriers.set(rule, new Retrier(rule, { engine, confirmer, problems }));
-      checkers.set(rule, new RowChecker(rule, poller, { engine, fireRows, problems }));
+      checkers.set(rule, new RowChecker(rule, poller, { engine, fireRows, settings, problems }));
     }
     this.broker = amqpUrls && new BrokerWorkers(amqpUrls, checkers, parts);
     this.senders = webhooks.map((webhook) => startWebhookSender(db, webhook, problems));

@@ -114,3 +114,18 @@ tests:
           - { labels: '{alertname="OrderTimeoutParked"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutEventsDelayed"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutWebhookFailed"}', value: 1 }
+
+  - name: one release warning alerts at once, and for an hour
+    interval: 1m
+    input_series:
+      - { series: 'order_timeout_release_warnings_total{rule="r",kind="below_zero"}', values: 0x10 1x80 }
+      - { series: 'order_timeout_release_warnings_total{rule="r",kind="no_lines"}', values: 0x90 }
+    alert_rule_test:
+      - { alertname: OrderTimeoutReleaseWarnings, eval_time: 10m, exp_alerts: [] }
+      - alertname: OrderTimeoutReleaseWarnings
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { rule: r, kind: below_zero, severity: warning }
+            exp_annotations:
+              summary: r may have left stock wrong (below_zero). Run "order-timeout status".
+      - { alertname: OrderTimeoutReleaseWarnings, eval_time: 80m, exp_alerts: [] }

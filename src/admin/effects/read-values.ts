@@ -2,7 +2,7 @@ import type { Sql } from '../../database/database';
 import { arrayValue, identifier } from '../../database/sql-text';
 import type { LockedRows } from '../../firing/lock-rows';
 import type { Lines } from '../../firing/read-lines';
-import { columnsOf, sameKey, totalsSql } from '../../firing/stock-rows';
+import { columnsOf, isItsStockRow, totalsSql } from '../../firing/stock-rows';
 import { named } from '../../rules/conditions';
 import type { BoundTable, Rule } from '../../rules/rule';
 
@@ -54,7 +54,7 @@ export async function readStock(
 ): Promise<Map<number, Values>> {
   const rows = await tx.rows<{ position: number; values: Values }>(
     `SELECT ot_position::int - 1 AS position, ${valuesSql('stock', readable.get(release.stock.oid))} AS values
-     FROM ${totalsSql(release)} JOIN ${release.stock.sql} stock ON ${sameKey(release)}`,
+     FROM ${totalsSql(release)} JOIN ${release.stock.sql} stock ON ${isItsStockRow(release)}`,
     ...columnsOf(release, totals),
   );
   return new Map(rows.map((row) => [row.position, row.values]));

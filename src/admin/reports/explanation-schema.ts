@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { WARNING_KINDS } from '../../firing/release-warnings';
 
 const timestamp = z.iso.datetime();
 
@@ -44,6 +45,9 @@ const step = z.object({
   latenessMs: z.number().nullable(),
   released: lines,
   unmatched: lines.meta({ description: 'Those lines that had no stock row, and so released nothing.' }),
+  warnings: z
+    .array(z.object({ kind: z.enum(WARNING_KINDS), lines }))
+    .meta({ description: 'Why the stock may not be as expected.' }),
   event: z
     .object({
       id: z.string(),

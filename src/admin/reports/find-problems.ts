@@ -2,6 +2,7 @@ import { CLOSE_QUEUE } from '../../broker/names';
 import type {
   LastHour,
   LatePaymentStatus,
+  ReleaseWarningStatus,
   RuleStatus,
   Status,
   StatusProblem,
@@ -27,6 +28,14 @@ const MESSAGES: Record<StatusProblem['code'], string> = {
     'Some closed rows cannot be checked for a late payment. Mend "latePayment.when", or the row.',
   slow_then:
     'A statement of "then" is slow, and payments or checkouts wait for its locks. Add the index that it needs.',
+  release_no_lines:
+    'In the last 24 hours, rows fired that had no lines, so nothing was released. Check "order" and "where" of the release.',
+  release_no_stock_row:
+    'In the last 24 hours, lines matched no stock row, and released nothing. Check "match"; "order-timeout explain ID" lists them.',
+  release_below_zero:
+    'In the last 24 hours, releases found less reserved than they gave back. Check those counts; "order-timeout explain ID" lists them.',
+  release_fraction_lost:
+    'In the last 24 hours, a stock column rounded released quantities. Make it numeric, and correct the counts.',
   broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
   queue_missing: 'The queue is missing. A running service with these settings declares it again.',
   no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
@@ -53,6 +62,7 @@ export function findProblems(facts: Facts): StatusProblem[] {
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
     ...facts.latePayments.flatMap(ofLatePayments),
+    ...facts.releaseWarnings.map(ofReleases),
     ...ofBroker(facts),
     !broker.off && sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
@@ -91,6 +101,10 @@ function ofLatePayments({ rule, count, ids, error }: LatePaymentStatus): (Status
     count > 0 && problem('late_payment', rule, ids.join(', ') + more),
     error !== null && problem('late_payment_unchecked', rule, error),
   ];
+}
+
+function ofReleases({ rule, kind, count, ids }: ReleaseWarningStatus): StatusProblem {
+  return problem(`release_${kind}`, rule, ids.join(', ') + (count > ids.length ? `, … (${count})` : ''));
 }
 
 function ofBroker({ broker: { off, error, queues }, pausedSince }: Facts): (StatusProblem | false)[] {

@@ -24,6 +24,8 @@ export async function readHistory(sql: Sql, rowIds: string[]): Promise<{ rowId: 
      SELECT row_id AS "rowId", rule, source, ${epochMs('fired_at')} AS "firedAtMs",
             round(${epochMs('fired_at - due_at')}) AS "latenessMs", event_id::text AS "eventId", event AS type,
             coalesce(released, '[]') AS released, coalesce(unmatched, '[]') AS unmatched,
+            (SELECT coalesce(json_agg(json_build_object('kind', kind, 'lines', lines) ORDER BY kind), '[]')
+             FROM ${sql.own.releaseWarnings} WHERE history_id = entry.id) AS warnings,
             coalesce((SELECT CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END FROM order_timeout.outbox
                       WHERE created_at = fired_at AND entry.id = ANY(history_ids)),
                      CASE WHEN broker_off THEN 'broker_off' ELSE 'relayed' END) AS relay,

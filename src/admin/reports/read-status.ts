@@ -6,6 +6,7 @@ import type { Installation } from './installation';
 import { readLastHour } from './read-last-hour';
 import { readLatePayments } from './read-late-payments';
 import type { ReadQueues } from './read-queues';
+import { readReleaseWarnings } from './read-release-warnings';
 import { readRules } from './read-rules';
 import { readOutbox, readWebhooks } from './read-undelivered';
 import { COUNT_LIMIT, type Status } from './status-schema';
@@ -24,9 +25,19 @@ export async function readStatus(installation: Installation, readQueues: ReadQue
   const counting = readQueues();
   const { parkedInPostgres, ...outstanding } = await readOutstanding(installation);
   const lastHour = await readLastHour(installation.db);
+  const releaseWarnings = await readReleaseWarnings(
+    installation.db,
+    outstanding.rules.map(({ rule }) => rule),
+  );
   const broker = await counting;
   const inQueue = broker.queues.find(({ name }) => name === PARKED_QUEUE)?.messages ?? null;
-  const facts = { ...outstanding, broker, parked: { inQueue, inPostgres: parkedInPostgres }, lastHour };
+  const facts = {
+    ...outstanding,
+    releaseWarnings,
+    broker,
+    parked: { inQueue, inPostgres: parkedInPostgres },
+    lastHour,
+  };
   const problems = findProblems(facts);
   return { onTime: isOnTime(problems), problems, countLimit: COUNT_LIMIT, ...facts };
 }

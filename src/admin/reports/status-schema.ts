@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { WARNING_KINDS } from '../../firing/release-warnings';
 import { FIRING_SOURCES } from '../../firing/source';
 
 /** Counting in Postgres stops here, so that a report stays cheap when there is most to report. */
@@ -16,6 +17,10 @@ export const PROBLEM_CODES = [
   'slow_then',
   'late_payment',
   'late_payment_unchecked',
+  'release_no_lines',
+  'release_no_stock_row',
+  'release_below_zero',
+  'release_fraction_lost',
   'broker_unreachable',
   'queue_missing',
   'no_consumer',
@@ -67,6 +72,13 @@ const latePayments = z.object({
   error: z.string().nullable().meta({ description: 'Why some closed rows could not be checked.' }),
 });
 
+const releaseWarning = z.object({
+  rule: z.string(),
+  kind: z.enum(WARNING_KINDS),
+  count: bounded,
+  ids: z.array(z.string()).meta({ description: 'The latest few.' }),
+});
+
 const queue = z.object({
   name: z.string(),
   timeout: z.string().nullable().meta({ description: 'Of a wait queue.' }),
@@ -114,6 +126,7 @@ export const statusSchema = z.object({
   countLimit: z.int().meta({ description: 'A count of rows or events that equals this may be higher.' }),
   pausedSince: timestamp.nullable(),
   rules: z.array(rule),
+  releaseWarnings: z.array(releaseWarning).meta({ description: 'Of the last 24 hours.' }),
   latePayments: z.array(latePayments).meta({
     description: 'For each rule with latePayment, the rows noticed in the last day that are still paid.',
   }),
@@ -143,3 +156,4 @@ export type BrokerStatus = z.output<typeof broker>;
 export type WebhookStatus = z.output<typeof webhook>;
 export type LastHour = z.output<typeof lastHour>;
 export type Minute = z.output<typeof minute>;
+export type ReleaseWarningStatus = z.output<typeof releaseWarning>;

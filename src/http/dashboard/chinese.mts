@@ -11,6 +11,13 @@ const PROBLEMS: Record<StatusProblem['code'], string> = {
   slow_then: '“then”中有语句执行缓慢，支付或下单可能在等待它持有的锁。请为它添加索引。',
   late_payment: '有订单在关闭之后被支付。请逐一退款，或重新预留库存。',
   late_payment_unchecked: '部分已关闭的记录无法检查是否迟到支付。请修正“latePayment.when”或该记录。',
+  release_no_lines:
+    '过去 24 小时内，有记录触发时没有找到明细，未释放库存。请检查 release 的“order”和“where”。',
+  release_no_stock_row:
+    '过去 24 小时内，有明细找不到库存记录，未释放库存。请检查“match”，“order-timeout explain ID”会列出这些明细。',
+  release_below_zero:
+    '过去 24 小时内，有释放数量大于预占数量。请核对这些库存，“order-timeout explain ID”会列出它们。',
+  release_fraction_lost: '过去 24 小时内，库存列对释放数量做了舍入。请把该列改为 numeric，并更正库存。',
   broker_unreachable: 'RabbitMQ 没有响应，目前只靠扫描触发规则。请检查 RabbitMQ 和 AMQP_URL。',
   queue_missing: '队列不存在。使用这份配置的服务运行时会重新声明它。',
   no_consumer: '没有实例在消费唤醒消息。请启动实例，或查看它的 /readyz。',
@@ -106,6 +113,11 @@ export const chinese: Texts = {
   paidLate: '在关闭之后被支付',
   released: '已释放',
   unmatched: '找不到库存记录',
+  warning: {
+    no_lines: '没有找到订单明细，未释放任何库存',
+    below_zero: '预占数量不足',
+    fraction_lost: '库存列对数量做了舍入',
+  },
   relay: {
     broker_off: '仅发往 webhook，因为当时未启用 RabbitMQ',
     relayed: '已送达队列',

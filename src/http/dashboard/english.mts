@@ -74,6 +74,11 @@ export const english = {
   paidLate: 'Paid after it was closed',
   released: 'Released',
   unmatched: 'No stock row for',
+  warning: {
+    no_lines: 'No lines were found, so nothing was released',
+    below_zero: 'Less was reserved than',
+    fraction_lost: 'The stock column rounded',
+  },
   relay: {
     relayed: 'reached a queue',
     pending: 'is waiting for RabbitMQ',

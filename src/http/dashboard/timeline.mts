@@ -57,7 +57,16 @@ function steps({ order, history, rules }: Explanation): HTMLElement {
   );
 }
 
-function pastStep({ rule, source, firedAt, latenessMs, released, unmatched, event }: Step): HTMLElement {
+function pastStep({
+  rule,
+  source,
+  firedAt,
+  latenessMs,
+  released,
+  unmatched,
+  warnings,
+  event,
+}: Step): HTMLElement {
   const lines = (label: string, releases: Step['released']): Child[] =>
     releases.flatMap(({ to, lines }) =>
       lines.map(({ quantity, ...key }) =>
@@ -73,6 +82,10 @@ function pastStep({ rule, source, firedAt, latenessMs, released, unmatched, even
     source === 'scan' && html('p', { class: 'bad' }, t.paidLate),
     ...lines(t.released, released),
     ...lines(t.unmatched, unmatched),
+    ...warnings.flatMap(({ kind, lines: concerned }) => {
+      if (kind === 'no_stock_row') return [];
+      return kind === 'no_lines' ? [line(t.warning[kind])] : lines(t.warning[kind], concerned);
+    }),
     event && line(code(event.type), ` ${t.relay[event.relay]}`),
     ...(event?.webhooks ?? []).map(({ name, retryAt, reason }) =>
       line(
