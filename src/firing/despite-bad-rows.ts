@@ -2,11 +2,12 @@ import { classify } from '../database/errors';
 import { epochMs } from '../database/sql-text';
 import { holdOf, mayBeEligible } from '../rules/conditions';
 import type { Deadline } from '../rules/deadline';
-import type { Rule } from '../rules/rule';
+import { overRow, type Rule } from '../rules/rule';
 
 /** Stands in for a deadline whose SQL raises: the row counts as due, and its hold is kept under a value that none has. */
 const UNKNOWN: Deadline = {
   column: { name: 'unknown', sql: '0::integer', type: 'integer' },
+  readsOtherRows: false,
   dueMs: epochMs('now()'),
   value: '-1e23',
   reachedBy: () => 'true',
@@ -43,9 +44,10 @@ function sparingDeadline(rule: Rule): Deadline {
   const { deadline } = rule;
   const spare = (ifFailed: string, otherwise: string) => unlessFailed(unjudged(rule), ifFailed, otherwise);
   return {
+    ...deadline,
     column: { ...deadline.column, sql: spare('NULL', deadline.column.sql) },
     dueMs: spare(UNKNOWN.dueMs, deadline.dueMs),
-    value: spare(UNKNOWN.value, deadline.value),
+    value: overRow(rule.table, spare(UNKNOWN.value, deadline.value)),
     reachedBy: (instant) => spare('true', deadline.reachedBy(instant)),
     notBefore: (instant) => spare('true', deadline.notBefore(instant)),
   };

@@ -82,8 +82,10 @@ async function selectRowStates(db: Database, rule: Rule, ids: string[]): Promise
     `json_build_object('state', ot_hold.state, 'reason', ot_hold.reason, 'attempts', ot_hold.attempts,
                        'untilMs', ${epochMs('ot_hold.until')})`,
   );
+  // Of two rows with one id, the last stands for both.
+  const order = id.unique ? '' : `ORDER BY state = 'due', state = 'waiting'`;
   const text = `
-    SELECT ${epochMs('clock_timestamp()')} AS "nowMs", ${paused(rule)} AS paused, coalesce(json_agg(ot_view), '[]') AS rows
+    SELECT ${epochMs('clock_timestamp()')} AS "nowMs", ${paused(rule)} AS paused, coalesce(json_agg(ot_view ${order}), '[]') AS rows
     FROM (SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs",
             CASE WHEN ${deadline.dueMs} IS NULL THEN 'ineligible' WHEN NOT ${unindexed(eligible(rule))} THEN 'ineligible'
                  WHEN NOT ${unmarked(rule)} THEN 'marked' WHEN ${due} THEN 'due' ELSE 'waiting' END AS state,
