@@ -166,6 +166,9 @@ describe('row-level security', () => {
       await eventually(() => expect(service.output()).toMatch(reason));
       expect([await own.status(paid), await own.status(unpaid)]).toEqual([0, 0]);
 
+      const status = await env.cli(['status'], { config, env: as(closer) });
+      expect([status.code, status.stdout]).toEqual([1, expect.stringMatching(reason)]);
+
       await env.sql(show);
 
       await firingOf(env, unpaid, 'close');

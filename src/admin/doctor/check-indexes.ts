@@ -26,7 +26,7 @@ async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined
   const conditions = [
     `${overdue(rule)} AND ${withinLookBack(rule)} ORDER BY ${deadline.column.sql} LIMIT 1000`,
     // While few rows are closed all indexes cost the same, and the planner may pass over the one that it will need.
-    ...(rule.action.type === 'set' && terms.length > 0 ? [terms.join(' AND ')] : []),
+    ...(rule.action.type !== 'notify' && terms.length > 0 ? [terms.join(' AND ')] : []),
   ];
   for (const condition of conditions) {
     const scans = await planScans(tx, `SELECT FROM ${table.sql} WHERE ${condition}`);

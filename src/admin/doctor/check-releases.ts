@@ -45,10 +45,12 @@ async function checkRelease(
   explicit: boolean,
 ): Promise<Finding[]> {
   const { db, rule, ids, withLines } = trial;
-  const ofIndexes = await probe(db, rule, async (tx) => [
-    ...(await checkLinesIndex(tx, release, subject)),
-    ...(await checkStockIndex(tx, release, subject)),
-  ]);
+  const ofIndexes = await orUntested(subject, () =>
+    probe(db, rule, async (tx) => [
+      ...(await checkLinesIndex(tx, release, subject)),
+      ...(await checkStockIndex(tx, release, subject)),
+    ]),
+  );
   const ofJoin = await orUntested(`${subject}.order`, () =>
     probe(db, rule, (tx) => checkJoin(tx, release, { subject: `${subject}.order`, explicit })),
   );

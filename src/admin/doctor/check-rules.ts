@@ -55,8 +55,8 @@ async function checkAccess(db: Database, rule: Rule, user: string): Promise<Find
 
 async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Promise<Finding[]> {
   const subject = `rules.${rule.name}`;
-  const ofIndex = await checkSweepIndex(db, rule);
-  const indexed = ofIndex.level === 'ok';
+  const ofIndex = await orUntested(subject, async () => [await checkSweepIndex(db, rule)]);
+  const indexed = ofIndex.every(({ level }) => level === 'ok');
   return [
     {
       level: 'ok',
@@ -64,7 +64,7 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
       message: `its tables, columns, types, grants and statements fit ${tableLabel(rule.table)}.`,
     },
     ...checkMeaning(rule, subject),
-    ofIndex,
+    ...ofIndex,
     ...(await orUntested(`${subject}.when`, () => checkRaisingRows(db, rule))),
     ...(migrated ? await checkThenSpeed(db, rule) : []),
     ...(await checkReleases(db, rule, indexed)),
