@@ -81,3 +81,39 @@ test('a number of rows that is not a few is refused', async () => {
     text: expect.stringContaining('from 1 to 50'),
   });
 });
+
+test('it follows a key of several columns, a view, `stockWhere` and `belowZero`', async () => {
+  await env.sql(`
+    CREATE TABLE carts (tenant text, id int, open boolean, ends_at timestamptz, PRIMARY KEY (tenant, id));
+    CREATE TABLE cart_lines (tenant text, cart_id int, sku text, qty int);
+    CREATE VIEW cart_sums AS SELECT tenant, cart_id, sku, sum(qty) AS qty FROM cart_lines GROUP BY 1, 2, 3;
+    CREATE TABLE shelf (tenant text, sku text, reserved int, retired boolean);
+    INSERT INTO carts VALUES ('a', 7, true, now()), ('b', 7, false, now());
+    INSERT INTO cart_lines VALUES ('a', 7, 'pen', 1), ('a', 7, 'pen', 2), ('b', 7, 'pen', 5);
+    INSERT INTO shelf VALUES ('a', 'pen', 2, false), ('a', 'pen', 9, true), ('b', 'pen', 5, false)`);
+  const release = {
+    from: 'cart_sums',
+    order: { tenant: 'tenant', cart_id: 'id' },
+    quantity: 'qty',
+    to: 'shelf',
+    match: { tenant: 'tenant', sku: 'sku' },
+    stockWhere: 'NOT retired',
+    subtract: 'reserved',
+    belowZero: 'zero',
+  };
+  const rule = {
+    table: 'carts',
+    id: ['tenant', 'id'],
+    due: 'ends_at',
+    when: 'open',
+    set: 'open = false',
+    release: [release],
+  };
+
+  const { text } = await effects({ rule });
+
+  expect(text.match(/^(\[|public\.shelf).*(open|reserved).*/gm)).toEqual([
+    '["a","7"] open true false',
+    'public.shelf tenant=a, sku=pen 3 reserved 2 0',
+  ]);
+});
