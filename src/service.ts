@@ -57,8 +57,9 @@ async function runService(
   const problems = new Problems(log);
   // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
   const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(settings).length;
-  const db = new Database(databaseUrl, { connections });
-  const requestDb = new Database(databaseUrl);
+  const { namespace } = settings;
+  const db = new Database(databaseUrl, { connections, namespace });
+  const requestDb = new Database(databaseUrl, { namespace });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   const app = createServer({
     apiToken: environment.apiToken,
@@ -104,7 +105,7 @@ function apiOf(workers: Workers, db: Database, rules: RuleSet, { shop }: Setting
   return {
     engine,
     rules,
-    timers: { engine, rule: rules.get(TIMER_RULE.name), schedule },
+    timers: { engine, rule: rules.get(TIMER_RULE), schedule },
     shop: shop
       ? { engine, settings: shop, closeRule: rules.get(CLOSE_RULE), schedule, eventsStored }
       : undefined,

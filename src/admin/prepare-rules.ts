@@ -35,7 +35,7 @@ export async function prepareRules({
   if (pending.length > 0) {
     if (!applyMigrations)
       throw new ConfigError(`Migrations are pending: ${pending.join(', ')}. Run "order-timeout migrate".`);
-    log.info({ applied: await migrate(databaseUrl) }, 'migrated');
+    log.info({ applied: await migrate(databaseUrl, settings.namespace) }, 'migrated');
   }
   const { rules, findings } = await checkRules(db, settings, true);
   const fatal = findings.filter(({ level }) => level === 'fatal');

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type AmqpConnectionManager } from 'amqp-connection-manager';
 import type { Channel, ChannelModel, ConfirmChannel } from 'amqplib';
+import { brokerNames, type BrokerNames } from './names';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const RECONNECT_MS = 250;
@@ -10,6 +11,7 @@ const CLOSE_TIMEOUT_MS = 1000;
 export interface LinkOptions {
   /** Shown in the management UI. */
   name: string;
+  namespace?: string;
   /** A silent link is given up after two or three of these. `?heartbeat=` in a URL wins. */
   heartbeatSeconds?: number;
 }
@@ -22,11 +24,13 @@ export interface LinkOptions {
 export class Link extends EventEmitter<{ change: [] }> {
   /** Why nothing can be published now. */
   problem: string | undefined = 'not connected yet';
+  readonly names: BrokerNames;
   private readonly manager: AmqpConnectionManager;
   private socketAbort = new AbortController();
 
-  constructor(urls: string[], { name, heartbeatSeconds = 2 }: LinkOptions) {
+  constructor(urls: string[], { name, namespace, heartbeatSeconds = 2 }: LinkOptions) {
     super();
+    this.names = brokerNames(namespace);
     const connectionOptions = {
       noDelay: true,
       timeout: CONNECT_TIMEOUT_MS,

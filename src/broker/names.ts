@@ -1,15 +1,35 @@
 import { formatDuration } from '../config/duration';
-
-export const EXCHANGE = 'order-timeout';
-export const EXPIRED_EXCHANGE = 'order-timeout.expired';
-export const EVENTS_EXCHANGE = 'order-timeout.events';
-export const CLOSE_QUEUE = 'order-timeout.close';
-export const PARKED_QUEUE = 'order-timeout.parked';
+import { installationName } from '../config/namespace';
 
 export const PARKED_REASON_HEADER = 'x-parked-reason';
 /** How often a wake-up has found no row. */
 export const MISSES_HEADER = 'x-not-found';
 
-export function waitQueue(timeoutMs: number): string {
-  return `order-timeout.wait.${formatDuration(timeoutMs)}`;
+/** The exchanges and queues of one namespace. */
+export interface BrokerNames {
+  /** The others begin with this and a dot. */
+  exchange: string;
+  expiredExchange: string;
+  eventsExchange: string;
+  closeQueue: string;
+  parkedQueue: string;
+  waitQueue(timeoutMs: number): string;
 }
+
+export function brokerNames(namespace: string | undefined): BrokerNames {
+  const exchange = installationName(namespace);
+  return {
+    exchange,
+    expiredExchange: `${exchange}.expired`,
+    eventsExchange: `${exchange}.events`,
+    closeQueue: `${exchange}.close`,
+    parkedQueue: `${exchange}.parked`,
+    waitQueue: (timeoutMs) => `${exchange}.wait.${formatDuration(timeoutMs)}`,
+  };
+}
+
+export const {
+  closeQueue: CLOSE_QUEUE,
+  parkedQueue: PARKED_QUEUE,
+  eventsExchange: EVENTS_EXCHANGE,
+} = brokerNames(undefined);

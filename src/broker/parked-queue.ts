@@ -1,6 +1,6 @@
 import type { Message } from 'amqplib';
 import { closeChannel, type Link } from './link';
-import { PARKED_QUEUE, PARKED_REASON_HEADER } from './names';
+import { PARKED_REASON_HEADER } from './names';
 import { portable } from './parked';
 import type { Content } from './wake-up';
 
@@ -22,14 +22,14 @@ export async function withParkedQueue<T>(link: Link, work: (store: ParkedStore) 
   const channel = await link.openChannel();
   async function* take(count: number): AsyncGenerator<Parked> {
     for (let taken = 0; taken < count; taken++) {
-      const message = await channel.get(PARKED_QUEUE);
+      const message = await channel.get(link.names.parkedQueue);
       if (!message) return;
       const content = portable(message.content, message.properties);
       yield { content, reason: reasonOf(message), remove: () => channel.ack(message) };
     }
   }
   try {
-    const { messageCount: count } = await channel.checkQueue(PARKED_QUEUE);
+    const { messageCount: count } = await channel.checkQueue(link.names.parkedQueue);
     return await work({ count, messages: take(count) });
   } finally {
     await closeChannel(channel);

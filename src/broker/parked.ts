@@ -1,5 +1,5 @@
 import type { MessageProperties, Options } from 'amqplib';
-import { MISSES_HEADER, PARKED_QUEUE, PARKED_REASON_HEADER } from './names';
+import { MISSES_HEADER, PARKED_REASON_HEADER, type BrokerNames } from './names';
 import { PublishError } from './publish-error';
 import type { Outgoing } from './publisher';
 import type { Content } from './wake-up';
@@ -52,6 +52,10 @@ export function withHeader({ body, properties }: Content, name: string, value: s
   };
 }
 
-export function parkedMessage(content: Content, reason: string): Outgoing {
-  return { exchange: '', routingKey: PARKED_QUEUE, ...withHeader(content, PARKED_REASON_HEADER, reason) };
+export function parkedMessage(names: BrokerNames, content: Content, reason: string): Outgoing {
+  return {
+    exchange: '',
+    routingKey: names.parkedQueue,
+    ...withHeader(content, PARKED_REASON_HEADER, reason),
+  };
 }

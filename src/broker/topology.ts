@@ -1,7 +1,7 @@
 import type { Channel } from 'amqplib';
 import { formatDuration } from '../config/duration';
 import { closeChannel, type Link } from './link';
-import { CLOSE_QUEUE, EVENTS_EXCHANGE, EXCHANGE, EXPIRED_EXCHANGE, PARKED_QUEUE, waitQueue } from './names';
+import type { BrokerNames } from './names';
 import type { WaitQueues } from './wait-queues';
 
 export interface Declaration {
@@ -16,7 +16,10 @@ export interface Refusal {
   fix: string;
 }
 
-export const PERMISSIONS_REMEDY = String.raw`Give the user the configure, write and read permissions on "^(order-timeout.*|amq\.default)$".`;
+/** The pattern gives no access to another namespace. */
+export function permissionsRemedy({ exchange }: BrokerNames): string {
+  return String.raw`Give the user the configure, write and read permissions on "^(${exchange}(\..*)?|amq\.default)$".`;
+}
 
 // RabbitMQ refuses to redeclare a queue with other arguments, so none of the arguments below may ever change.
 const QUORUM = {
@@ -28,28 +31,28 @@ const QUORUM = {
 const DEAD_LETTERING = { ...QUORUM, 'x-dead-letter-strategy': 'at-least-once' };
 
 /** Everything that the service declares, each after what it depends on. */
-export function topology(waitQueues: WaitQueues): Declaration[] {
+export function topology(names: BrokerNames, waitQueues: WaitQueues): Declaration[] {
   return [
-    exchange(EXPIRED_EXCHANGE, 'fanout'),
-    exchange(EXCHANGE, 'direct', { 'alternate-exchange': EXPIRED_EXCHANGE }),
-    exchange(EVENTS_EXCHANGE, 'topic'),
-    queue(PARKED_QUEUE, { ...QUORUM, 'x-max-length': 10_000, 'x-max-length-bytes': 128 * 1024 * 1024 }),
+    exchange(names.expiredExchange, 'fanout'),
+    exchange(names.exchange, 'direct', { 'alternate-exchange': names.expiredExchange }),
+    exchange(names.eventsExchange, 'topic'),
+    queue(names.parkedQueue, { ...QUORUM, 'x-max-length': 10_000, 'x-max-length-bytes': 128 * 1024 * 1024 }),
     {
-      ...queue(CLOSE_QUEUE, {
+      ...queue(names.closeQueue, {
         ...DEAD_LETTERING,
         'x-dead-letter-exchange': '',
-        'x-dead-letter-routing-key': PARKED_QUEUE,
+        'x-dead-letter-routing-key': names.parkedQueue,
       }),
-      bind: (channel) => channel.bindQueue(CLOSE_QUEUE, EXPIRED_EXCHANGE, ''),
+      bind: (channel) => channel.bindQueue(names.closeQueue, names.expiredExchange, ''),
     },
     ...waitQueues.timeoutsMs.map((timeoutMs) => ({
-      ...queue(waitQueue(timeoutMs), {
+      ...queue(names.waitQueue(timeoutMs), {
         ...DEAD_LETTERING,
         'x-message-ttl': timeoutMs,
-        'x-dead-letter-exchange': EXPIRED_EXCHANGE,
+        'x-dead-letter-exchange': names.expiredExchange,
       }),
       bind: (channel: Channel) =>
-        channel.bindQueue(waitQueue(timeoutMs), EXCHANGE, formatDuration(timeoutMs)),
+        channel.bindQueue(names.waitQueue(timeoutMs), names.exchange, formatDuration(timeoutMs)),
     })),
   ];
 }
@@ -67,7 +70,7 @@ export async function declareTopology(link: Link, declarations: Declaration[]): 
         await declaration.declare(channel);
         await declaration.bind?.(channel);
       } catch (error) {
-        refusals.push(explainRefusal(declaration, error));
+        refusals.push(explainRefusal(link.names, declaration, error));
         channel = await link.openChannel();
       }
     }
@@ -78,13 +81,13 @@ export async function declareTopology(link: Link, declarations: Declaration[]): 
 }
 
 /** Throws `error` again unless it is the broker refusing this declaration. */
-export function explainRefusal({ kind, name }: Declaration, error: unknown): Refusal {
+export function explainRefusal(names: BrokerNames, { kind, name }: Declaration, error: unknown): Refusal {
   const { code, message } = error as Error & { code?: number };
   const answer = /with message "(.*)"/s.exec(message)?.[1] ?? message;
   if (code === 403)
     return {
       message: `RabbitMQ refuses to declare the ${kind} ${name}: ${answer}.`,
-      fix: PERMISSIONS_REMEDY,
+      fix: permissionsRemedy(names),
     };
   if (code !== 406) throw error;
   return {

@@ -1,6 +1,6 @@
 import type { Options } from 'amqplib';
 import { formatDuration } from '../config/duration';
-import { EXCHANGE, waitQueue } from './names';
+import type { BrokerNames } from './names';
 import type { Outgoing } from './publisher';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
@@ -55,15 +55,19 @@ function jsonContent(json: string): Content {
 }
 
 /** A new wake-up, sent through the public exchange as any order service would. */
-export function firstHop(wakeUp: WakeUp | Content, timeoutMs: number | undefined): Outgoing {
+export function firstHop(
+  names: BrokerNames,
+  wakeUp: WakeUp | Content,
+  timeoutMs: number | undefined,
+): Outgoing {
   const content = 'body' in wakeUp ? wakeUp : contentOf(wakeUp);
-  return { exchange: EXCHANGE, routingKey: timeoutMs ? formatDuration(timeoutMs) : '', ...content };
+  return { exchange: names.exchange, routingKey: timeoutMs ? formatDuration(timeoutMs) : '', ...content };
 }
 
 /**
  * A further hop goes straight to its queue. Through the exchange, a missing binding would hand it back to
  * the close queue at once, and it would spin.
  */
-export function nextHop(content: Content, timeoutMs: number): Outgoing {
-  return { exchange: '', routingKey: waitQueue(timeoutMs), ...content };
+export function nextHop(names: BrokerNames, content: Content, timeoutMs: number): Outgoing {
+  return { exchange: '', routingKey: names.waitQueue(timeoutMs), ...content };
 }

@@ -13,13 +13,14 @@ export function withInstalled<T>(
   work: (db: Database, context: Context) => Promise<T>,
 ): Promise<T> {
   const context = loadContext(invoked);
-  return withDatabase(context.environment, async (db) => {
+  const onceMigrated = async (db: Database): Promise<T> => {
     const pending = await pendingMigrations(db);
     if (pending.length === 0) return work(db, context);
     throw new ConfigError(
-      `Migrations are pending: ${pending.join(', ')}. Check that DATABASE_URL is the service's, or run "order-timeout migrate".`,
+      `Migrations are pending: ${pending.join(', ')}. Check that DATABASE_URL and the settings are the service's, or run "order-timeout migrate".`,
     );
-  });
+  };
+  return withDatabase(context.environment, onceMigrated, context.settings.namespace);
 }
 
 /** Tries each node once. Where none answers, the work still runs, and the link's `problem` says why. With `broker: off` it gets no link. */
@@ -29,7 +30,7 @@ export async function withLink<T>(
 ): Promise<T> {
   if (settings.brokerOff) return work(undefined);
   const urls = requireAmqpUrls(environment);
-  const link = new Link(urls, { name: 'order-timeout command' });
+  const link = new Link(urls, { name: 'order-timeout command', namespace: settings.namespace });
   try {
     for (let tried = 0; tried < urls.length && !link.connected; tried++) await once(link, 'change');
     return await work(link);

@@ -24,8 +24,9 @@ export function loadContext(invoked: Command): Context {
 export async function withDatabase<T>(
   environment: Environment,
   work: (db: Database) => Promise<T>,
+  namespace?: string,
 ): Promise<T> {
-  const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
+  const db = new Database(requireDatabaseUrl(environment), { connections: 2, namespace });
   try {
     return await work(db);
   } finally {

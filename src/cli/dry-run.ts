@@ -31,7 +31,7 @@ export interface DryRunOptions {
 
 /** Reports rows as they fall due. It commits nothing to Postgres: no migration, no broker, no call to a hook. */
 export async function runDry(options: DryRunOptions, signal: AbortSignal): Promise<void> {
-  const db = new Database(requireDatabaseUrl(options.environment));
+  const db = new Database(requireDatabaseUrl(options.environment), { namespace: options.settings.namespace });
   try {
     if (options.effects) await showEffects(await prepare(db, options), options.effects);
     else if (options.once) await (await prepare(db, options)).report();

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { formatDuration, MAX_WAIT_QUEUE_MS, parseDuration } from './duration';
 import { duration, eventType, ruleName } from './fields';
+import { namespace } from './namespace';
 import { rule } from './rule-schema';
 import type { Settings, ShopSettings, WebhookSettings } from './settings';
 import {
@@ -68,6 +69,7 @@ const rules = z.preprocess(
 
 export const settingsSchema = section(
   {
+    namespace: namespace.optional(),
     timeouts: wordsOf(waitQueue).default([]),
     sweep: sweep.prefault(DEFAULT_SWEEP),
     drain: onOrOff.default(true),
@@ -97,6 +99,7 @@ export const settingsSchema = section(
   });
 
   return {
+    namespace: file.namespace,
     timeoutsMs: [...new Set(file.timeouts)],
     sweepMs: file.sweep,
     drain: file.drain,

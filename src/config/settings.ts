@@ -2,6 +2,8 @@ import type { CallSettings } from './call-settings';
 
 /** The settings file after validation: defaults filled in, durations in milliseconds. */
 export interface Settings {
+  /** Keeps this installation's schema, exchanges and queues apart from those of others. */
+  namespace?: string;
   /** Wait queues beyond the standard ones. */
   timeoutsMs: number[];
   /** `null` where the sweep is off. */

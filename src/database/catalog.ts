@@ -1,4 +1,5 @@
 import type { Sql } from './database';
+import { isOwnSchema, shopSchemas } from './search-path';
 import { arrayValue, identifier } from './sql-text';
 
 export interface Column {
@@ -53,19 +54,15 @@ export interface Table extends TableName {
   foreignKeys: ForeignKey[];
 }
 
-/**
- * The search path without our own schema. A role named order_timeout has that first on its path, and a rule's
- * `orders` or `payments` would then mean the bundled shop's.
- */
-export const SHOP_SCHEMAS = `array_remove(current_schemas(false), 'order_timeout')`;
-
-export function listTables(sql: Sql, { views = false } = {}): Promise<TableName[]> {
+/** `own: false` leaves out the service's tables, in every namespace. */
+export function listTables(sql: Sql, { views = false, own = true } = {}): Promise<TableName[]> {
   return sql.rows(
     `SELECT c.oid::int8::float8 AS oid, n.nspname::text AS schema, c.relname::text AS name,
-            coalesce(array_position(${SHOP_SCHEMAS}, n.nspname)
-                     = min(array_position(${SHOP_SCHEMAS}, n.nspname)) OVER (PARTITION BY c.relname), false) AS visible
-     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            coalesce(array_position(shop.path, n.nspname)
+                     = min(array_position(shop.path, n.nspname)) OVER (PARTITION BY c.relname), false) AS visible
+     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, (SELECT ${shopSchemas(sql)} AS path OFFSET 0) shop
      WHERE c.relkind IN ('r', 'p'${views ? `, 'v', 'm', 'f'` : ''}) AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+       ${own ? '' : `AND NOT ${isOwnSchema('n.nspname')}`}
      ORDER BY 2, 3`,
   );
 }

@@ -3,6 +3,7 @@ import { NoAnswerError, postgresError, WriteInReadError } from './errors';
 import { Prisma, PrismaClient } from './generated/client';
 import { ownTables, type OwnTables } from './own-tables';
 import { POOL_WAIT_MS, STATEMENT_TIMEOUT_MS, WatchedPool } from './pool';
+import { schemaIn } from './search-path';
 import { literal } from './sql-text';
 
 /** Frees the locks of a frozen or cut-off replica, which would otherwise stall every checkout. */
@@ -10,6 +11,9 @@ const IDLE_IN_TRANSACTION_MS = 3000;
 const READ_ONLY_SERVER = '25006';
 
 export interface Sql {
+  namespace: string | undefined;
+  /** The URL's `?schema=`. */
+  shopSchema: string | undefined;
   own: OwnTables;
   rows<Row>(text: string, ...values: unknown[]): Promise<Row[]>;
   /** Resolves to the number of rows affected. */
@@ -37,11 +41,15 @@ export interface DatabaseOptions {
 
 /** Prisma over a watched pool. It keeps no session state, so it works behind a transaction pooler. */
 export class Database implements Sql {
+  readonly namespace: string | undefined;
+  readonly shopSchema: string | undefined;
   readonly own: OwnTables;
   private readonly pool: WatchedPool;
   private readonly prisma: PrismaClient;
 
   constructor(url: string, { connections = 10, namespace }: DatabaseOptions = {}) {
+    this.namespace = namespace;
+    this.shopSchema = schemaIn(url);
     this.own = ownTables(namespace);
     this.pool = new WatchedPool(url, connections);
     const adapter = new PrismaPg(this.pool, { schema: this.own.schema });
@@ -60,6 +68,8 @@ export class Database implements Sql {
     let own: { error: unknown } | undefined;
     const attempt = async (models: Prisma.TransactionClient): Promise<T> => {
       const tx: Transaction = {
+        namespace: this.namespace,
+        shopSchema: this.shopSchema,
         own: this.own,
         models,
         rows: <Row>(text: string, ...values: unknown[]) =>

@@ -1,3 +1,4 @@
+import { installationName } from '../config/namespace';
 import type { Sql } from '../database/database';
 import { arrayValue, epochMs } from '../database/sql-text';
 
@@ -27,10 +28,16 @@ export async function readEvents(sql: Sql, historyIds: string[]): Promise<Stored
   const rows = await sql.rows<Row>(
     `SELECT history.id::text AS "historyId", event_id::text AS id, event AS type, rule, row_id AS subject, data,
             ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs"
-     FROM order_timeout.history WHERE history.id = ANY($1::bigint[]) ORDER BY history.id`,
+     FROM ${sql.own.history} WHERE history.id = ANY($1::bigint[]) ORDER BY history.id`,
     arrayValue(historyIds),
   );
-  return rows.map((row) => ({ historyId: row.historyId, id: row.id, type: row.type, body: cloudEvent(row) }));
+  const source = installationName(sql.namespace);
+  return rows.map((row) => ({
+    historyId: row.historyId,
+    id: row.id,
+    type: row.type,
+    body: cloudEvent(source, row),
+  }));
 }
 
 /** The object as JSON with one more field, whose JSON text is spliced in so that its numbers keep every digit. */
@@ -39,12 +46,12 @@ export function stringifyWith(object: object, name: string, json: string | null)
   return json === null ? text : `${text.slice(0, -1)},${JSON.stringify(name)}:${json}}`;
 }
 
-function cloudEvent({ id, type, rule, subject, dueAtMs, firedAtMs, data }: Row): string {
+function cloudEvent(source: string, { id, type, rule, subject, dueAtMs, firedAtMs, data }: Row): string {
   const time = new Date(firedAtMs);
   const envelope = {
     specversion: '1.0',
     id,
-    source: 'order-timeout',
+    source,
     type,
     subject,
     time,

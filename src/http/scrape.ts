@@ -1,4 +1,4 @@
-import { PARKED_QUEUE } from '../broker/names';
+import { brokerNames } from '../broker/names';
 import type { Settings } from '../config/settings';
 import { describeError, isUnavailable } from '../database/errors';
 import { createGauges, type Gauges } from '../observe/gauges';
@@ -40,7 +40,7 @@ export function createScraper(installation: Installation, workers: Workers, log:
     setBroker(gauges, installation.settings.brokerOff, workers.broker);
     if (clock) gauges.paused.set(Number(clock.pausedSince !== null));
     if (found) setOutstanding(gauges, found);
-    setQueues(gauges, await counting);
+    setQueues(gauges, await counting, brokerNames(installation.settings.namespace).parkedQueue);
     return gauges.registry.metrics();
   };
 }
@@ -88,10 +88,10 @@ function setOutstanding(
     setUndelivered(`webhook:${name}`, oldestPendingMs, { pending, failed });
 }
 
-function setQueues({ queued, parked }: Gauges, { queues }: BrokerStatus): void {
+function setQueues({ queued, parked }: Gauges, { queues }: BrokerStatus, parkedQueue: string): void {
   for (const { name, messages } of queues) {
     if (messages === null) continue;
-    if (name === PARKED_QUEUE) parked.set({ store: 'queue' }, messages);
+    if (name === parkedQueue) parked.set({ store: 'queue' }, messages);
     else queued.set({ queue: name }, messages);
   }
 }

@@ -1,15 +1,17 @@
 import type { Settings } from '../config/settings';
 import type { Database, Sql } from '../database/database';
+import { ownTables } from '../database/own-tables';
 import { bindRule } from '../rules/bind-rule';
 import { resolveTable } from '../rules/resolve-names';
 import type { Rule, RuleDefinition } from '../rules/rule';
 import { RuleSet } from '../rules/rule-set';
-import { ORDERS_TABLE, shopRules } from './shop/rules';
-import { TIMER_RULE } from './timers/rule';
+import { shopRules } from './shop/rules';
+import { timerRule } from './timers/rule';
 
 /** The user's rules and the presets. Within one wake-up they fire in this order. */
-export function ruleDefinitions({ shop, rules }: Settings): RuleDefinition[] {
-  return [...(shop ? shopRules(shop) : []), ...rules, TIMER_RULE];
+export function ruleDefinitions({ namespace, shop, rules }: Settings): RuleDefinition[] {
+  const own = ownTables(namespace);
+  return [...(shop ? shopRules(shop, own) : []), ...rules, timerRule(own)];
 }
 
 /** Needs a migrated database. Throws a `FatalFinding` for the first rule that does not fit its tables. */
@@ -20,7 +22,7 @@ export async function loadRules(db: Database, settings: Settings): Promise<RuleS
 }
 
 export async function ruleSetOf(sql: Sql, settings: Settings, rules: Rule[]): Promise<RuleSet> {
-  const name = settings.shop ? ORDERS_TABLE : (settings.defaultTable ?? settings.rules[0]?.table);
+  const name = settings.shop ? sql.own.orders : (settings.defaultTable ?? settings.rules[0]?.table);
   const table = name === undefined ? undefined : await resolveTable(sql, 'defaultTable', name);
   return new RuleSet(
     rules,

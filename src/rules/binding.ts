@@ -1,10 +1,10 @@
 import { describeQuery, type Column } from '../database/catalog';
 import type { Database } from '../database/database';
+import { useShopSchemas } from '../database/search-path';
 import { isContention, isUnavailable, postgresError } from '../database/errors';
 import { refuseParameters } from './bind-follow-up';
 import { FatalFinding } from './finding';
 import type { Rule } from './rule';
-import { SEARCH_PATH } from './rule-transaction';
 
 /** What is known of a rule while its other parts are resolved. */
 export interface Binding extends Pick<Rule, 'definition' | 'table' | 'zone'> {
@@ -17,7 +17,7 @@ export async function columnsOfQuery(binding: Binding, subject: string, query: s
   try {
     return await binding.db.transaction((tx) => describeQuery(tx, query), {
       readOnly: true,
-      prelude: [SEARCH_PATH],
+      prelude: [useShopSchemas(binding.db)],
     });
   } catch (error) {
     const answer = postgresError(error);

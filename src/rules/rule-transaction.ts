@@ -1,6 +1,6 @@
-import { SHOP_SCHEMAS } from '../database/catalog';
 import type { Database, Transaction, TransactionOptions } from '../database/database';
 import { postgresError } from '../database/errors';
+import { useShopSchemas } from '../database/search-path';
 import { findRowsHiddenSoFar, HiddenRowsError } from './row-security/hidden-rows';
 import { findTableUses, type TableUse } from './row-security/table-uses';
 import type { Rule } from './rule';
@@ -14,9 +14,6 @@ const PLANNER = [
   'SET LOCAL enable_bitmapscan = off',
   'SET LOCAL jit = off',
 ];
-
-export const SEARCH_PATH = `SELECT set_config('search_path', coalesce(string_agg(quote_ident(name), ','), ''), true)
-                     FROM unnest(${SHOP_SCHEMAS}) name`;
 
 /** Makes Postgres refuse any query that a policy applies to, even one that allows all. It costs nothing. */
 const REFUSE_POLICIES = 'SET LOCAL row_security = off';
@@ -41,14 +38,14 @@ export async function inRuleTransaction<T>(
   if (rule.definition.preset) return open(db, rule, work, options, []);
   const uses = underPolicies.get(rule.definition);
   try {
-    if (!uses) return await open(db, rule, work, options, [SEARCH_PATH, REFUSE_POLICIES]);
-    return await open(db, rule, (tx) => checkingPolicies(tx, uses, work), options, [SEARCH_PATH]);
+    if (!uses) return await open(db, rule, work, options, [useShopSchemas(db), REFUSE_POLICIES]);
+    return await open(db, rule, (tx) => checkingPolicies(tx, uses, work), options, [useShopSchemas(db)]);
   } catch (error) {
     if (postgresError(error)?.code !== REFUSED) throw error;
     // The first policy, or a view or function that has changed since we looked.
     const current = await expectPolicies(db, rule);
     if (JSON.stringify(current) === JSON.stringify(uses)) throw error;
-    return open(db, rule, (tx) => checkingPolicies(tx, current, work), options, [SEARCH_PATH]);
+    return open(db, rule, (tx) => checkingPolicies(tx, current, work), options, [useShopSchemas(db)]);
   }
 }
 
@@ -60,7 +57,7 @@ export async function expectPolicies(db: Database, rule: Rule): Promise<TableUse
 }
 
 export function readTableUses(db: Database, rule: Rule): Promise<TableUse[]> {
-  return open(db, rule, (tx) => findTableUses(tx, rule), { readOnly: true }, [SEARCH_PATH]);
+  return open(db, rule, (tx) => findTableUses(tx, rule), { readOnly: true }, [useShopSchemas(db)]);
 }
 
 async function checkingPolicies<T>(

@@ -35,7 +35,7 @@ export class BrokerWorkers {
   constructor(amqpUrls: string[], checkers: Map<Rule, RowChecker>, parts: BrokerParts) {
     const { db, rules, waitQueues, log, metrics, problems } = parts;
     const connect = (role: string): Link => {
-      const link = new Link(amqpUrls, { name: `order-timeout ${role}` });
+      const link = new Link(amqpUrls, { name: `order-timeout ${role}`, namespace: db.namespace });
       return link.on('change', () => problems.report(`rabbitmq ${role}`, link.problem));
     };
     const [consuming, publishing] = [connect('consumer'), connect('publisher')];

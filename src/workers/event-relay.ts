@@ -1,5 +1,4 @@
 import type { Link } from '../broker/link';
-import { EVENTS_EXCHANGE } from '../broker/names';
 import { PublishError } from '../broker/publish-error';
 import { Publisher } from '../broker/publisher';
 import type { Database } from '../database/database';
@@ -22,7 +21,7 @@ export class EventRelay {
 
   constructor(
     private readonly db: Database,
-    link: Link,
+    private readonly link: Link,
     problems: Problems,
   ) {
     this.publisher = new Publisher(link);
@@ -67,7 +66,12 @@ export class EventRelay {
   private async publish({ id, type, body }: StoredEvent): Promise<boolean> {
     const properties = { contentType: 'application/cloudevents+json', messageId: id, type };
     try {
-      const message = { exchange: EVENTS_EXCHANGE, routingKey: type, body: Buffer.from(body), properties };
+      const message = {
+        exchange: this.link.names.eventsExchange,
+        routingKey: type,
+        body: Buffer.from(body),
+        properties,
+      };
       await this.publisher.publish(() => message, CONFIRM_TIMEOUT_MS);
       return true;
     } catch (error) {

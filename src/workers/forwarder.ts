@@ -56,7 +56,7 @@ export class Forwarder {
     const hopMs = (): number => this.hopBefore(lookAtMs) ?? SHORTEST_STANDARD_MS;
     // If no confirm has come by the deadline, the delivery in hand must do the job.
     const timeoutMs = Math.min(Math.ceil(remainingMs() / 1000) * 1000 + 1000, CONFIRM_TIMEOUT_MS);
-    const published = this.hops.publish(() => nextHop(content(), hopMs()), timeoutMs);
+    const published = this.hops.publish(() => nextHop(this.parts.link.names, content(), hopMs()), timeoutMs);
     this.track(from, delivery, 'waits_again', published);
   }
 
@@ -71,7 +71,7 @@ export class Forwarder {
     }
     const published = republish(portable(delivery.body, delivery.properties), (content) =>
       this.hops.publish(
-        () => nextHop(withHeader(content, MISSES_HEADER, misses + 1), waitMs),
+        () => nextHop(this.parts.link.names, withHeader(content, MISSES_HEADER, misses + 1), waitMs),
         CONFIRM_TIMEOUT_MS,
       ),
     );
@@ -82,7 +82,7 @@ export class Forwarder {
   park(from: Subscription, delivery: Delivery, reason: string): void {
     const content = portable(delivery.body, delivery.properties);
     const parked = this.parking
-      .publish(() => parkedMessage(content, reason), PARK_TIMEOUT_MS)
+      .publish(() => parkedMessage(this.parts.link.names, content, reason), PARK_TIMEOUT_MS)
       .catch(() => storeParked(this.parts.db, content.body, JSON.stringify(content.properties), reason))
       .then(() => this.parts.log.warn({ reason, bytes: content.body.length }, 'parked a message'));
     this.track(from, delivery, 'parked', parked);

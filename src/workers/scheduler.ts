@@ -15,7 +15,7 @@ export class Scheduler {
   private readonly publisher: Publisher;
 
   constructor(
-    link: Link,
+    private readonly link: Link,
     private readonly waitQueues: WaitQueues,
     private readonly metrics: Metrics,
     private readonly problems: Problems,
@@ -27,7 +27,11 @@ export class Scheduler {
     const startMs = performance.now();
     const build = () => {
       const waitedMs = performance.now() - startMs;
-      return firstHop(wakeUp, this.waitQueues.hopWithin(waitedMs < PROMPT_MS ? delayMs : delayMs - waitedMs));
+      return firstHop(
+        this.link.names,
+        wakeUp,
+        this.waitQueues.hopWithin(waitedMs < PROMPT_MS ? delayMs : delayMs - waitedMs),
+      );
     };
     this.publisher.publish(build, BUFFERED_MS).then(
       () => this.problems.report('scheduler', undefined),

@@ -14,7 +14,7 @@ export class TopologyKeeper {
   private readonly loop: Loop;
 
   constructor(link: Link, waitQueues: WaitQueues, problems: Problems, onDeclared: () => void) {
-    const declarations = topology(waitQueues);
+    const declarations = topology(link.names, waitQueues);
     this.loop = new Loop('topology', REDECLARE_MS, problems, async () => {
       if (!link.connected) return false;
       const [first, ...others] = await declareTopology(link, declarations);

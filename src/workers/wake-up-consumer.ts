@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../broker/link';
-import { CLOSE_QUEUE } from '../broker/names';
 import { Subscription } from '../broker/subscription';
 import { LOOK_AHEAD_MS, WAKE_UP_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
@@ -77,7 +76,7 @@ export class WakeUpConsumer {
 
   private async consume(signal: AbortSignal): Promise<void> {
     this.state = 'stopped';
-    const subscription = await Subscription.open(this.parts.link, CLOSE_QUEUE);
+    const subscription = await Subscription.open(this.parts.link, this.parts.link.names.closeQueue);
     this.subscription = subscription;
     this.state = 'consuming';
     this.hasStarted = true;

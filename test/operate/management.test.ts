@@ -1,4 +1,5 @@
 import { Link } from '../../src/broker/link';
+import { brokerNames } from '../../src/broker/names';
 import { declareTopology, topology } from '../../src/broker/topology';
 import { WaitQueues } from '../../src/broker/wait-queues';
 import { checkManagement } from '../../src/admin/doctor/check-management';
@@ -6,7 +7,7 @@ import { eventually, useEnvironment } from '../support';
 
 const env = useEnvironment();
 
-const check = (url = env.managementUrl) => checkManagement(url, [env.amqpUrl]);
+const check = (url = env.managementUrl) => checkManagement(url, [env.amqpUrl], brokerNames(undefined));
 const warnings = async () => (await check()).filter(({ level }) => level !== 'ok');
 
 function setPolicy(kind: string, name: string, definition: object, pattern = '.*') {
@@ -20,7 +21,7 @@ function setPolicy(kind: string, name: string, definition: object, pattern = '.*
 beforeAll(async () => {
   const link = new Link([env.amqpUrl], { name: 'test' });
   await eventually(() => link.connected);
-  await declareTopology(link, topology(new WaitQueues([])));
+  await declareTopology(link, topology(link.names, new WaitQueues([])));
   await link.close();
 });
 

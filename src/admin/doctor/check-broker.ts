@@ -2,8 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { ConfirmChannel } from 'amqplib';
 import { closeChannel, Link } from '../../broker/link';
-import { EXCHANGE } from '../../broker/names';
-import { explainRefusal, PERMISSIONS_REMEDY, topology, type Declaration } from '../../broker/topology';
+import { explainRefusal, permissionsRemedy, topology, type Declaration } from '../../broker/topology';
 import type { WaitQueues } from '../../broker/wait-queues';
 import type { Finding } from '../../rules/finding';
 
@@ -12,17 +11,24 @@ const ACCESS_REFUSED = 403;
 const NOT_FOUND = 404;
 
 /** Checks each node's connection, then the permissions and the topology through the first that answers. */
-export async function checkBroker(urls: string[], waitQueues: WaitQueues): Promise<Finding[]> {
+export async function checkBroker(
+  urls: string[],
+  waitQueues: WaitQueues,
+  namespace: string | undefined,
+): Promise<Finding[]> {
   const connections: Finding[] = [];
   let rest: Finding[] | undefined;
   for (const url of urls) {
     const { host } = new URL(url);
-    const link = new Link([url], { name: 'order-timeout doctor' });
+    const link = new Link([url], { name: 'order-timeout doctor', namespace });
     try {
       await once(link, 'change');
       if (link.connected) {
         connections.push({ level: 'ok', subject, message: `connected to ${host}.` });
-        rest ??= [await checkPermissions(link), ...(await checkTopology(link, topology(waitQueues)))];
+        rest ??= [
+          await checkPermissions(link),
+          ...(await checkTopology(link, topology(link.names, waitQueues))),
+        ];
       } else {
         const fix = 'Check AMQP_URL, and that RabbitMQ is running.';
         connections.push({
@@ -46,7 +52,7 @@ export async function checkBroker(urls: string[], waitQueues: WaitQueues): Promi
 
 /** RabbitMQ checks a permission before it looks for the thing, so each is tried on a name that does not exist. */
 async function checkPermissions(link: Link): Promise<Finding> {
-  const nothing = `${EXCHANGE}.doctor-${randomUUID()}`;
+  const nothing = `${link.names.exchange}.doctor-${randomUUID()}`;
   const publishTo = (exchange: string) => (channel: ConfirmChannel) => {
     channel.publish(exchange, nothing, Buffer.alloc(0));
     // A broker with an alarm never answers a publisher.
@@ -70,7 +76,7 @@ async function checkPermissions(link: Link): Promise<Finding> {
     level: 'fatal',
     subject,
     message: `the user lacks the permission to ${lacking.join(', ')}.`,
-    fix: PERMISSIONS_REMEDY,
+    fix: permissionsRemedy(link.names),
   };
 }
 
@@ -85,7 +91,8 @@ async function checkTopology(link: Link, declarations: Declaration[]): Promise<F
       await declaration.declare(channel);
     });
     if (refusal?.code === NOT_FOUND) missing.push(name);
-    else if (refusal) findings.push({ level: 'fatal', subject, ...explainRefusal(declaration, refusal) });
+    else if (refusal)
+      findings.push({ level: 'fatal', subject, ...explainRefusal(link.names, declaration, refusal) });
   }
   if (findings.length > 0 || link.problem) return findings;
   if (missing.length === 0)

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { Management } from '../../broker/management';
-import { CLOSE_QUEUE, EXCHANGE, EXPIRED_EXCHANGE } from '../../broker/names';
+import type { BrokerNames } from '../../broker/names';
 import type { Finding } from '../../rules/finding';
 import { checkPolicies, policySchema, queueSchema, type Queue } from './check-policies';
 
@@ -11,10 +11,14 @@ const REFRESH_MS = 5500;
 const FURTHER_LOOKS = 2;
 
 /** What only the management API can show. Closing never needs that API, so nothing here is fatal. */
-export async function checkManagement(managementUrl: string, amqpUrls: string[]): Promise<Finding[]> {
+export async function checkManagement(
+  managementUrl: string,
+  amqpUrls: string[],
+  names: BrokerNames,
+): Promise<Finding[]> {
   const management = new Management(managementUrl, amqpUrls);
   try {
-    const queues = await readQueues(management);
+    const queues = await readQueues(management, names);
     if (queues.length === 0)
       return [
         { level: 'ok', subject, message: 'there are no queues to check until "serve" has declared them.' },
@@ -25,7 +29,7 @@ export async function checkManagement(managementUrl: string, amqpUrls: string[])
       .safeParse(await management.list('operator-policies').catch(() => [])).data;
     return [
       ...checkPolicies(queues, operatorPolicies ?? [], management.vhost),
-      await checkDeadLetters(management, queues),
+      await checkDeadLetters(management, names, queues),
     ];
   } catch (error) {
     const message = `policies and dead letters were not checked: ${(error as Error).message}.`;
@@ -35,19 +39,23 @@ export async function checkManagement(managementUrl: string, amqpUrls: string[])
   }
 }
 
-async function readQueues(management: Management): Promise<Queue[]> {
+async function readQueues(management: Management, names: BrokerNames): Promise<Queue[]> {
   const { data } = z.array(queueSchema).safeParse(await management.list('queues'));
   if (!data) throw new Error('its answer is not a list of queues');
-  return data.filter(({ name }) => name.startsWith(`${EXCHANGE}.`));
+  return data.filter(({ name }) => name.startsWith(`${names.exchange}.`));
 }
 
 /** Dead letters are always in flight under load. They are stuck if their number does not fall. */
-async function checkDeadLetters(management: Management, queues: Queue[]): Promise<Finding> {
+async function checkDeadLetters(
+  management: Management,
+  names: BrokerNames,
+  queues: Queue[],
+): Promise<Finding> {
   let stuck = queues.filter((queue) => queue.messages_dlx > 0);
   for (let look = 0; look < FURTHER_LOOKS && stuck.length > 0; look++) {
     await sleep(REFRESH_MS);
     const before = new Map(stuck.map((queue) => [queue.name, queue.messages_dlx]));
-    stuck = (await readQueues(management)).filter(
+    stuck = (await readQueues(management, names)).filter(
       (queue) => queue.messages_dlx >= (before.get(queue.name) ?? Infinity),
     );
   }
@@ -57,8 +65,8 @@ async function checkDeadLetters(management: Management, queues: Queue[]): Promis
     subject,
     message: `dead letters are stuck: ${stuck.map((queue) => `${queue.messages_dlx} in ${queue.name}`).join(', ')}.`,
     fix:
-      `Their target is missing, full or without a leader. Check that ${CLOSE_QUEUE} is running and bound to ` +
-      `${EXPIRED_EXCHANGE}, which "serve" restores, and that the parked queue has room. RabbitMQ then sends ` +
+      `Their target is missing, full or without a leader. Check that ${names.closeQueue} is running and bound to ` +
+      `${names.expiredExchange}, which "serve" restores, and that the parked queue has room. RabbitMQ then sends ` +
       'them again, by default within three minutes.',
   };
 }

@@ -90,7 +90,7 @@ function blame(
   return {
     label: labels.filter(Boolean).join(' or '),
     remedy:
-      'Narrow its pattern so that it leaves out "order-timeout.", or remove it: ' +
+      `Narrow its pattern so that it leaves out "${queue.name.replace(/\..*/, '')}.", or remove it: ` +
       `rabbitmqctl ${clear} -p ${shellWord(vhost)} ${shellWord((byOperator ? operator : policy) ?? '')}`,
   };
 }

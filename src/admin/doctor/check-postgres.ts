@@ -21,17 +21,22 @@ export async function checkPostgres(db: Database, settings: Settings): Promise<F
     const [server] = await db.rows<Server>(
       `SELECT current_setting('server_version_num')::int / 10000 AS version, quote_ident(current_user) AS user,
               current_setting('transaction_read_only')::bool AS "readOnly",
-              coalesce((SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = 'order_timeout'),
+              coalesce((SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = $1),
                        has_database_privilege(current_database(), 'CREATE')) AS "mayMigrate"`,
+      db.own.schema,
     );
     const pending = await pendingMigrations(db);
     const { findings } = await checkRules(db, settings, pending.length === 0);
-    return [checkServer(server as Server), checkMigrations(server as Server, pending), ...findings];
+    return [
+      checkServer(server as Server),
+      checkMigrations(server as Server, db.own.schema, pending),
+      ...findings,
+    ];
   } catch (error) {
     if (!isUnavailable(error) && !postgresError(error)) throw error;
     const fix = isUnavailable(error)
       ? "Check DATABASE_URL's host, port, user, password and database, and that Postgres is running."
-      : 'Check that the user in DATABASE_URL owns the schema order_timeout, and that no table is locked.';
+      : `Check that the user in DATABASE_URL owns the schema ${db.own.schema}, and that no table is locked.`;
     return [{ level: 'fatal', subject, message: `${describeError(error)}.`, fix }];
   }
 }
@@ -55,7 +60,7 @@ function checkServer({ version, user, readOnly }: Server): Finding {
   return { level: 'ok', subject, message: `connected to version ${version} as ${user}.` };
 }
 
-function checkMigrations({ user, mayMigrate }: Server, pending: string[]): Finding {
+function checkMigrations({ user, mayMigrate }: Server, schema: string, pending: string[]): Finding {
   if (pending.length === 0) return { level: 'ok', subject, message: 'the migrations are applied.' };
   if (mayMigrate)
     return { level: 'ok', subject, message: `"serve" will apply the migrations ${pending.join(', ')}.` };
@@ -63,6 +68,6 @@ function checkMigrations({ user, mayMigrate }: Server, pending: string[]): Findi
     level: 'fatal',
     subject,
     message: `migrations are pending, and ${user} may not apply them.`,
-    fix: `Have an administrator run: CREATE SCHEMA IF NOT EXISTS order_timeout; GRANT ALL ON SCHEMA order_timeout TO ${user};`,
+    fix: `Have an administrator run: CREATE SCHEMA IF NOT EXISTS ${schema}; GRANT ALL ON SCHEMA ${schema} TO ${user};`,
   };
 }

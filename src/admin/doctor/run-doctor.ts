@@ -1,3 +1,4 @@
+import { brokerNames } from '../../broker/names';
 import {
   requireAmqpUrls,
   requireDatabaseUrl,
@@ -16,6 +17,7 @@ import { checkPostgres } from './check-postgres';
 
 /** Every check, each going ahead whatever the others find. It changes nothing. */
 export async function runDoctor(environment: Environment, settings: Settings): Promise<Finding[]> {
+  const { namespace } = settings;
   const checks: (() => Promise<Finding[]> | Finding[])[] = [
     () => {
       requireTokenBeyondLoopback(environment);
@@ -23,16 +25,18 @@ export async function runDoctor(environment: Environment, settings: Settings): P
     },
     () => checkIntent(settings),
     () => {
-      const db = new Database(requireDatabaseUrl(environment), { connections: 2 });
+      const db = new Database(requireDatabaseUrl(environment), { connections: 2, namespace });
       return checkPostgres(db, settings).finally(() => db.close());
     },
     () =>
       settings.brokerOff
         ? [{ level: 'ok', subject: 'broker', message: 'it is off, so the sweep fires the rules.' }]
-        : checkBroker(requireAmqpUrls(environment), waitQueuesFor(settings)),
+        : checkBroker(requireAmqpUrls(environment), waitQueuesFor(settings), namespace),
     () => {
       const { managementUrl, amqpUrls } = environment;
-      return managementUrl && amqpUrls && !settings.brokerOff ? checkManagement(managementUrl, amqpUrls) : [];
+      return managementUrl && amqpUrls && !settings.brokerOff
+        ? checkManagement(managementUrl, amqpUrls, brokerNames(namespace))
+        : [];
     },
   ];
   const results = checks.map(async (check): Promise<Finding[]> => {

@@ -163,5 +163,5 @@ function recording(tx: Sql, statements: string[]): Sql {
       statements.push(text);
       return send(text, ...values);
     };
-  return { own: tx.own, rows: noting(tx.rows.bind(tx)) as Sql['rows'], run: noting(tx.run.bind(tx)) };
+  return { ...tx, rows: noting(tx.rows.bind(tx)) as Sql['rows'], run: noting(tx.run.bind(tx)) };
 }

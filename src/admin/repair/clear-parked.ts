@@ -1,18 +1,17 @@
 import type { Link } from '../../broker/link';
-import { EXCHANGE } from '../../broker/names';
 import { republish } from '../../broker/parked';
 import type { Parked } from '../../broker/parked-queue';
 import { Publisher } from '../../broker/publisher';
 import type { Content } from '../../broker/wake-up';
 import { ConfigError } from '../../config/error';
-import type { Sql } from '../../database/database';
+import type { Database } from '../../database/database';
 import { withParked } from '../reports/list-parked';
 
 const CONFIRM_TIMEOUT_MS = 10_000;
 const BATCH = 100;
 
 export interface Selection {
-  db: Sql;
+  db: Database;
   /** Absent with `broker: off`. */
   link: Link | undefined;
   /** Text that the reason or the body holds. Without it, every message. */
@@ -24,8 +23,9 @@ export async function replayParked(selection: Selection): Promise<number> {
   if (!selection.link)
     throw new ConfigError('The settings say "broker: off", so there is no queue to replay into.');
   const publisher = new Publisher(selection.link);
+  const { exchange } = selection.link.names;
   const publish = (content: Content): Promise<void> =>
-    publisher.publish(() => ({ exchange: EXCHANGE, routingKey: '', ...content }), CONFIRM_TIMEOUT_MS);
+    publisher.publish(() => ({ exchange, routingKey: '', ...content }), CONFIRM_TIMEOUT_MS);
   try {
     return await forEachSelected(selection, async (parked) => {
       await republish(parked.content, publish);

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Link } from '../../broker/link';
 import { withParkedQueue, type Parked, type ParkedStore } from '../../broker/parked-queue';
 import type { Content } from '../../broker/wake-up';
-import type { Sql } from '../../database/database';
+import type { Database } from '../../database/database';
 import type { ParkedList } from './parked-schema';
 
 export const LISTED_BY_DEFAULT = 20;
@@ -11,18 +11,18 @@ const PAGE = 20;
 
 /** Both places where messages are parked: the queue, and Postgres for what the queue could not take. */
 export async function withParked<T>(
-  sql: Sql,
+  db: Database,
   link: Link | undefined,
   work: (stores: Record<'queue' | 'postgres', ParkedStore>) => Promise<T>,
 ): Promise<T> {
-  const postgres = await openOverflow(sql);
+  const postgres = await openOverflow(db);
   if (!link) return work({ queue: { count: 0, messages: [] }, postgres });
   return withParkedQueue(link, (queue) => work({ queue, postgres }));
 }
 
 /** The oldest messages. All of them stay parked. */
-export function listParked(sql: Sql, link: Link | undefined, limit: number): Promise<ParkedList> {
-  return withParked(sql, link, async (stores) => {
+export function listParked(db: Database, link: Link | undefined, limit: number): Promise<ParkedList> {
+  return withParked(db, link, async (stores) => {
     const messages: ParkedList['messages'] = [];
     for (const store of ['queue', 'postgres'] as const) {
       if (messages.length === limit) break;
@@ -43,28 +43,24 @@ function describe({
   return { reason, contentType, bytes: body.length, encoding, body: body.toString(encoding) };
 }
 
-async function openOverflow(sql: Sql): Promise<ParkedStore> {
-  const [extent] = await sql.rows<{ count: number; last: bigint | null }>(
-    'SELECT count(*)::int, max(id) AS last FROM order_timeout.parked_messages',
+async function openOverflow(db: Database): Promise<ParkedStore> {
+  const { _count: count, _max: last } = await db.transaction(({ models }) =>
+    models.parkedMessage.aggregate({ _count: true, _max: { id: true } }),
   );
-  return { count: extent?.count ?? 0, messages: readOverflow(sql, extent?.last ?? 0n) };
+  return { count, messages: readOverflow(db, last.id ?? 0n) };
 }
 
-async function* readOverflow(sql: Sql, last: bigint): AsyncGenerator<Parked> {
+async function* readOverflow(db: Database, last: bigint): AsyncGenerator<Parked> {
   for (let after = 0n; after < last;) {
-    const rows = await sql.rows<{ id: bigint; body: Uint8Array; properties: string; reason: string }>(
-      `SELECT id, body, properties, reason FROM order_timeout.parked_messages
-       WHERE id > $1 AND id <= $2 ORDER BY id LIMIT ${PAGE}`,
-      after,
-      last,
-    );
+    const page = { where: { id: { gt: after, lte: last } }, orderBy: { id: 'asc' }, take: PAGE } as const;
+    const rows = await db.transaction(({ models }) => models.parkedMessage.findMany(page));
     for (const { id, body, properties, reason } of rows) {
       const content = {
         body: Buffer.from(body),
         properties: JSON.parse(properties) as Content['properties'],
       };
       const remove = async (): Promise<void> => {
-        await sql.run('DELETE FROM order_timeout.parked_messages WHERE id = $1', id);
+        await db.transaction(({ models }) => models.parkedMessage.deleteMany({ where: { id } }));
       };
       yield { content, reason, remove };
     }

@@ -17,16 +17,16 @@ const lateness = (fraction: number): string =>
 
 // History has no index on its time, because every firing would pay for it. Its ids rise with time, so a binary
 // search over the primary key finds where each minute starts.
-const LAST_HOUR = `
+const lastHourIn = (history: string): string => `
   WITH RECURSIVE search(minute, low, high) AS (
     SELECT date_trunc('minute', now()) - ago * interval '1 minute',
-           (SELECT coalesce(min(id), 0) FROM order_timeout.history),
-           (SELECT coalesce(max(id) + 1, 0) FROM order_timeout.history)
+           (SELECT coalesce(min(id), 0) FROM ${history}),
+           (SELECT coalesce(max(id) + 1, 0) FROM ${history})
     FROM generate_series(0, 59) ago
     UNION ALL
     SELECT minute, CASE WHEN earlier THEN middle + 1 ELSE low END, CASE WHEN earlier THEN high ELSE middle END
     FROM search, LATERAL (SELECT (low + high) / 2 AS middle) halfway,
-      LATERAL (SELECT fired_at < minute AS earlier FROM order_timeout.history
+      LATERAL (SELECT fired_at < minute AS earlier FROM ${history}
                WHERE id >= middle ORDER BY id LIMIT 1) probe
     WHERE low < high),
   spans AS (
@@ -42,7 +42,7 @@ const LAST_HOUR = `
     FROM shares, generate_series(0, ${RUNS} - 1) run WHERE size > run_length * ${RUNS}),
   sample AS MATERIALIZED (
     SELECT minute, weight, entry.* FROM runs,
-      LATERAL (SELECT rule, source, event, ${epochMs('fired_at - due_at')} AS late_ms FROM order_timeout.history
+      LATERAL (SELECT rule, source, event, ${epochMs('fired_at - due_at')} AS late_ms FROM ${history}
                WHERE id >= first AND id < first + length ORDER BY id LIMIT length) entry)
   SELECT
     EXISTS (SELECT FROM runs WHERE weight > 1) AS estimated,
@@ -58,7 +58,7 @@ export async function readLastHour(db: Database): Promise<LastHour> {
   type Row = Omit<LastHour, 'minutes'> & {
     minutes: (Omit<LastHour['minutes'][number], 'at'> & { atMs: number })[];
   };
-  const [row] = await db.transaction((tx) => tx.rows<Row>(LAST_HOUR), {
+  const [row] = await db.transaction((tx) => tx.rows<Row>(lastHourIn(db.own.history)), {
     readOnly: true,
     // The planner takes the recursion for costly, and compiling it takes far longer than running it.
     prelude: ['SET LOCAL jit = off'],

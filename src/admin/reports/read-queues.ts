@@ -1,5 +1,4 @@
 import { closeChannel, type Link } from '../../broker/link';
-import { CLOSE_QUEUE, PARKED_QUEUE, waitQueue } from '../../broker/names';
 import { formatDuration } from '../../config/duration';
 import type { Settings } from '../../config/settings';
 import { waitQueuesFor } from '../../presets/wait-queues';
@@ -14,9 +13,13 @@ export type ReadQueues = () => Promise<BrokerStatus>;
 /** Counts by passive declares, which are current and need no management API. A reading never rejects. */
 export function queueReader(link: Link | undefined, settings: Settings): ReadQueues {
   if (!link) return () => Promise.resolve({ off: true, error: null, queues: [] });
+  const { names } = link;
   const wanted = [
-    ...waitQueuesFor(settings).timeoutsMs.map((ms) => ({ name: waitQueue(ms), timeout: formatDuration(ms) })),
-    ...[CLOSE_QUEUE, PARKED_QUEUE].map((name) => ({ name, timeout: null })),
+    ...waitQueuesFor(settings).timeoutsMs.map((ms) => ({
+      name: names.waitQueue(ms),
+      timeout: formatDuration(ms),
+    })),
+    ...[names.closeQueue, names.parkedQueue].map((name) => ({ name, timeout: null })),
   ];
   // Shared, so that a queue that does not answer holds one channel, and not one for each reading.
   const countAll = shared(() => count(link, wanted));

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { MAX_ID_LENGTH } from '../message/read-id';
 import type { Id } from '../wake-up';
 import { duration, ruleName } from '../../config/fields';
+import { namespace } from '../../config/namespace';
 
 const amqpUrl = z.url({
   protocol: /^amqps?$/,
@@ -13,6 +14,7 @@ const publisherOptions = z.strictObject({
     (url) => (typeof url === 'string' ? url.split(',').map((part) => part.trim()) : url),
     z.array(amqpUrl, 'give an AMQP URL, or an array of them').min(1),
   ),
+  namespace: namespace.optional(),
   confirmTimeoutMs: z.int32().positive().default(10_000),
   maxPending: z.int().positive().default(10_000),
 });

@@ -8,6 +8,8 @@ export { PublishError, type PublishErrorCode } from '../publish-error';
 export interface PublisherOptions {
   /** The broker's AMQP URL; for a cluster, an array or a comma-separated list. */
   url: string | string[];
+  /** The `namespace` in the service's settings, if they have one. */
+  namespace?: string;
   /** How long `schedule` waits for the broker's confirm, reconnecting included. Default 10,000. */
   confirmTimeoutMs?: number;
   /** How many calls may await their confirm; further ones reject at once. Default 10,000. */
@@ -41,22 +43,22 @@ export interface OrderPublisher {
 
 /** Connects in the background, and reconnects by itself until `close`. */
 export function createPublisher(options: PublisherOptions): OrderPublisher {
-  const { url, confirmTimeoutMs, maxPending } = readPublisherOptions(options);
-  const link = new Link(url, { name: 'order-timeout client', heartbeatSeconds: 5 });
+  const { url, namespace, confirmTimeoutMs, maxPending } = readPublisherOptions(options);
+  const link = new Link(url, { name: 'order-timeout client', namespace, heartbeatSeconds: 5 });
   const publisher = new Publisher(link, { maxPending, insist: true });
   const listsUnderWay = new Set<Promise<void>>();
 
   // One message at a time, so that a long list neither fills the buffer nor shares one time-out.
   async function sendInTurn(contents: Iterable<Content>, timeoutMs: number | undefined): Promise<void> {
     for (const content of contents)
-      await publisher.publish(() => firstHop(content, timeoutMs), confirmTimeoutMs);
+      await publisher.publish(() => firstHop(link.names, content, timeoutMs), confirmTimeoutMs);
   }
 
   return {
     async schedule(orderId, scheduleOptions = {}) {
       const id = readOrderId(orderId);
       const { rule, timeout } = readScheduleOptions(scheduleOptions);
-      await publisher.publish(() => firstHop(contentOf({ id, rule }), timeout), confirmTimeoutMs);
+      await publisher.publish(() => firstHop(link.names, contentOf({ id, rule }), timeout), confirmTimeoutMs);
     },
     async scheduleMany(orderIds, scheduleOptions = {}) {
       const ids = readOrderIds(orderIds);

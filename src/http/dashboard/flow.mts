@@ -2,9 +2,6 @@ import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
 import { html, show, type Child } from './dom.mjs';
 import { formatCount, t } from './language.mjs';
 
-const CLOSE_QUEUE = 'order-timeout.close';
-const PARKED_QUEUE = 'order-timeout.parked';
-
 /** Waiting per timeout → close → closed, paid, parked. */
 export function showFlow(status: ReplicaStatus): void {
   const { broker, parked, lastHour, queuesUrl } = status;
@@ -21,7 +18,10 @@ export function showFlow(status: ReplicaStatus): void {
   const waits = broker.queues.filter(({ timeout }) => timeout !== null);
   const waiting =
     broker.error === null ? waits.reduce((sum, { messages }) => sum + (messages ?? 0), 0) : null;
-  const close = broker.queues.find(({ name }) => name === CLOSE_QUEUE);
+  // How the names begin depends on the namespace.
+  const [close, parkedQueue] = ['.close', '.parked'].map((end) =>
+    broker.queues.find(({ name }) => name.endsWith(end)),
+  );
   const parkedNow = parked.inQueue === null ? null : parked.inQueue + parked.inPostgres;
   show(
     'flow',
@@ -40,7 +40,7 @@ export function showFlow(status: ReplicaStatus): void {
     ),
     html('div', { class: 'arrow note' }, t.expires),
     queueNode(
-      CLOSE_QUEUE,
+      close?.name ?? '',
       'close',
       t.closeQueue,
       count(close?.messages ?? null),
@@ -52,7 +52,7 @@ export function showFlow(status: ReplicaStatus): void {
       { class: 'stage outcomes' },
       period,
       ...outcomes(status),
-      queueNode(PARKED_QUEUE, parkedNow ? 'warn' : '', t.parked, count(parkedNow)),
+      queueNode(parkedQueue?.name ?? '', parkedNow ? 'warn' : '', t.parked, count(parkedNow)),
     ),
   );
 }

@@ -18,7 +18,7 @@ export async function moveDeadline(shop: Shop, id: string, deadline: GivenDeadli
       );
     }
     await tx.run(
-      `UPDATE order_timeout.orders SET expires_at = ${expiresAt.sql}, deadline_set_at = now() WHERE id = $1`,
+      `UPDATE ${tx.own.orders} SET expires_at = ${expiresAt.sql}, deadline_set_at = now() WHERE id = $1`,
       id,
       expiresAt.value,
     );

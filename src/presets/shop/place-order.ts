@@ -20,7 +20,7 @@ export async function placeOrder(shop: Shop, request: NewOrder): Promise<{ order
   const expiresAt = deadlineSql(deadline, '$2');
   const times = await shop.engine.db.transaction(async (tx) => {
     const [inserted] = await tx.rows<Pick<Order, 'expiresAtMs' | 'nowMs'>>(
-      `INSERT INTO order_timeout.orders (id, expires_at) VALUES ($1, ${expiresAt.sql}) ON CONFLICT DO NOTHING
+      `INSERT INTO ${tx.own.orders} (id, expires_at) VALUES ($1, ${expiresAt.sql}) ON CONFLICT DO NOTHING
        RETURNING ${epochMs('expires_at')} AS "expiresAtMs", ${epochMs('clock_timestamp()')} AS "nowMs"`,
       id,
       expiresAt.value,

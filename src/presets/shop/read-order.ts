@@ -35,8 +35,8 @@ export async function selectOrder(sql: Sql, id: string, lock = ''): Promise<Orde
     `SELECT id, status::text, cancel_requested AS "cancelRequested", ${epochMs('expires_at')} AS "expiresAtMs",
             ${epochMs('closed_at')} AS "closedAtMs", ${epochMs('clock_timestamp()')} AS "nowMs",
             (SELECT coalesce(json_agg(json_build_object('sku', sku, 'quantity', quantity) ORDER BY line), '[]')
-             FROM order_timeout.order_items WHERE order_id = orders.id) AS items
-     FROM order_timeout.orders WHERE id = $1 ${lock}`,
+             FROM ${sql.own.orderItems} WHERE order_id = orders.id) AS items
+     FROM ${sql.own.orders} WHERE id = $1 ${lock}`,
     id,
   );
   if (!order) throw new Refusal('order_not_found', `There is no order ${quote(id)}.`);

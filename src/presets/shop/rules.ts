@@ -1,13 +1,16 @@
 import type { ShopSettings } from '../../config/settings';
+import { ownTables, type OwnTables } from '../../database/own-tables';
 import { intervalMs } from '../../database/sql-text';
 import type { RuleDefinition } from '../../rules/rule';
 
-export const ORDERS_TABLE = 'order_timeout.orders';
 export const CLOSE_RULE = 'shop.close';
 
 /** The bundled shop is these rules over its own tables. */
-export function shopRules({ graceMs, remindBeforeMs, confirm }: ShopSettings): RuleDefinition[] {
-  const common = { table: ORDERS_TABLE, id: 'id', then: [], preset: {} };
+export function shopRules(
+  { graceMs, remindBeforeMs, confirm }: ShopSettings,
+  own: OwnTables = ownTables(),
+): RuleDefinition[] {
+  const common = { table: own.orders, id: 'id', then: [], preset: {} };
   const close: RuleDefinition = {
     ...common,
     name: CLOSE_RULE,
@@ -16,10 +19,10 @@ export function shopRules({ graceMs, remindBeforeMs, confirm }: ShopSettings): R
     set: `status = 'closed', closed_at = now()`,
     release: [
       {
-        from: 'order_timeout.order_items',
+        from: own.orderItems,
         order: 'order_id',
         quantity: 'quantity',
-        to: 'order_timeout.stock',
+        to: own.stock,
         match: { sku: 'sku' },
         subtract: 'reserved',
         add: 'available',

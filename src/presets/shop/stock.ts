@@ -50,7 +50,7 @@ export async function moveStock(
     }
   }
   await tx.run(
-    `UPDATE order_timeout.stock
+    `UPDATE ${tx.own.stock}
      SET available = available + ${move.available} * total.quantity, reserved = reserved + ${move.reserved} * total.quantity
      FROM unnest($1::text[], $2::bigint[]) AS total(sku, quantity) WHERE stock.sku = total.sku`,
     skus,
@@ -62,7 +62,7 @@ export async function moveStock(
 /** In key order, so that two checkouts cannot deadlock. Resolves to what is available of each. */
 export async function lockItems(tx: Sql, items: Item[]): Promise<Map<string, bigint>> {
   const rows = await tx.rows<{ sku: string; available: bigint }>(
-    'SELECT sku, available FROM order_timeout.stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE',
+    `SELECT sku, available FROM ${tx.own.stock} WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE`,
     arrayValue(items.map(({ sku }) => sku)),
   );
   return new Map(rows.map(({ sku, available }) => [sku, available]));

@@ -40,7 +40,7 @@ export async function setTimer(
   const { before, timer } = await timers.engine.db.transaction(async (tx) => {
     const before = await selectTimer(tx, key, 'FOR UPDATE');
     const [timer] = await tx.rows<Timer>(
-      `INSERT INTO order_timeout.timers (key, due_at, event, data) VALUES ($1, ${dueAt.sql}, $3, $4)
+      `INSERT INTO ${tx.own.timers} (key, due_at, event, data) VALUES ($1, ${dueAt.sql}, $3, $4)
        ON CONFLICT (key) DO UPDATE SET due_at = excluded.due_at, event = excluded.event, data = excluded.data,
          fired_at = CASE WHEN (timers.due_at, timers.event, timers.data)
                          IS NOT DISTINCT FROM (excluded.due_at, excluded.event, excluded.data) THEN timers.fired_at END
@@ -73,12 +73,12 @@ export async function deleteTimer({ engine }: Timers, key: string): Promise<bool
 }
 
 export async function pruneTimers(db: Database, retentionMs: number): Promise<void> {
-  await db.run(`DELETE FROM order_timeout.timers WHERE fired_at < now() - ${intervalMs(retentionMs)}`);
+  await db.run(`DELETE FROM ${db.own.timers} WHERE fired_at < now() - ${intervalMs(retentionMs)}`);
 }
 
 async function selectTimer(sql: Sql, key: string, lock = ''): Promise<Timer | undefined> {
   const [timer] = await sql.rows<Timer>(
-    `SELECT ${COLUMNS} FROM order_timeout.timers WHERE key = $1 ${lock}`,
+    `SELECT ${COLUMNS} FROM ${sql.own.timers} WHERE key = $1 ${lock}`,
     key,
   );
   return timer;
