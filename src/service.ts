@@ -18,11 +18,13 @@ import { listen } from './http/listen';
 import { oncePostgresAnswers, prepareRules } from './admin/prepare-rules';
 import { reportsOf } from './http/reports';
 import { createScraper, scrapeUnstarted } from './http/scrape';
+import { describeReplica } from './presets/describe-replica';
 import { ruleDefinitions } from './presets/load-rules';
 import { waitQueuesFor } from './presets/wait-queues';
 import { CLOSE_RULE } from './presets/shop/rules';
 import { TIMER_RULE } from './presets/timers/rule';
 import { checkReadiness } from './http/readiness';
+import { Heartbeat } from './workers/heartbeat';
 import { Lifecycle } from './workers/lifecycle';
 import { Workers } from './workers/workers';
 
@@ -61,6 +63,7 @@ async function runService(
   const db = new Database(databaseUrl, { connections, namespace });
   const requestDb = new Database(databaseUrl, { namespace });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
+  let heartbeat: Heartbeat | undefined;
   const app = createServer({
     apiToken: environment.apiToken,
     log,
@@ -77,6 +80,7 @@ async function runService(
     const prepare = () => prepareRules({ db, databaseUrl, settings, applyMigrations, log });
     const rules = await oncePostgresAnswers(prepare, problems, signal);
     if (!rules || signal.aborted) return;
+    heartbeat = new Heartbeat(db, describeReplica(settings, rules.all, amqpUrls), problems);
     const waitQueues = waitQueuesFor(settings);
     const workers = new Workers({ amqpUrls, settings, db, rules, waitQueues, log, metrics, problems });
     const installation = { db, settings, rules: rules.all, unfit: [] };
@@ -94,6 +98,7 @@ async function runService(
   } finally {
     await app.close();
     await running?.workers.stop();
+    await heartbeat?.stop();
     await Promise.all([db.close(), requestDb.close()]);
   }
 }

@@ -1,5 +1,5 @@
 import { connect } from 'amqplib';
-import { EVENTS_EXCHANGE } from '../../dist/broker/names';
+import { brokerNames } from '../../dist/broker/names';
 import { productMemory, startCloser } from '../contenders/closer';
 import { orderTimeout } from '../contenders/order-timeout';
 import { waitUntil } from '../stage/observe';
@@ -77,7 +77,7 @@ const bindEventsQueue: BurstOptions['prepare'] = async ({ amqpUrl }) => {
   const connection = await connect(amqpUrl);
   const channel = await connection.createChannel();
   await channel.assertQueue(EVENTS_QUEUE, { arguments: { 'x-queue-type': 'quorum' } });
-  await channel.bindQueue(EVENTS_QUEUE, EVENTS_EXCHANGE, '#');
+  await channel.bindQueue(EVENTS_QUEUE, brokerNames(undefined).eventsExchange, '#');
   return () => connection.close();
 };
 

@@ -2,6 +2,11 @@ import { unescape } from 'node:querystring';
 
 const ANSWER_TIMEOUT_MS = 10_000;
 
+/** The URLs of one cluster all name the same. */
+export function vhostOf([amqpUrl = '']: string[]): string {
+  return unescape(new URL(amqpUrl).pathname.slice(1)) || '/';
+}
+
 /** The management UI and its API, for the vhost that the service uses. */
 export class Management {
   readonly vhost: string;
@@ -12,7 +17,7 @@ export class Management {
   /** Where the management URL names no user, that of the AMQP URL is tried. */
   constructor(managementUrl: string, [amqpUrl = '']: string[]) {
     const [ui, amqp] = [new URL(managementUrl), new URL(amqpUrl)];
-    this.vhost = unescape(amqp.pathname.slice(1)) || '/';
+    this.vhost = vhostOf([amqpUrl]);
     this.base = `${ui.origin}${ui.pathname.replace(/\/+$/, '')}`;
     this.login = ui.username ? ui : amqp;
   }

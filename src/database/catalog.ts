@@ -1,5 +1,5 @@
 import type { Sql } from './database';
-import { isOwnSchema, shopSchemas } from './search-path';
+import { shopSchemas } from './search-path';
 import { arrayValue, identifier } from './sql-text';
 
 export interface Column {
@@ -54,15 +54,13 @@ export interface Table extends TableName {
   foreignKeys: ForeignKey[];
 }
 
-/** `own: false` leaves out the service's tables, in every namespace. */
-export function listTables(sql: Sql, { views = false, own = true } = {}): Promise<TableName[]> {
+export function listTables(sql: Sql, { views = false } = {}): Promise<TableName[]> {
   return sql.rows(
     `SELECT c.oid::int8::float8 AS oid, n.nspname::text AS schema, c.relname::text AS name,
             coalesce(array_position(shop.path, n.nspname)
                      = min(array_position(shop.path, n.nspname)) OVER (PARTITION BY c.relname), false) AS visible
      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, (SELECT ${shopSchemas(sql)} AS path OFFSET 0) shop
      WHERE c.relkind IN ('r', 'p'${views ? `, 'v', 'm', 'f'` : ''}) AND n.nspname NOT IN ('pg_catalog', 'information_schema')
-       ${own ? '' : `AND NOT ${isOwnSchema('n.nspname')}`}
      ORDER BY 2, 3`,
   );
 }

@@ -11,7 +11,7 @@ export function schemaIn(databaseUrl: string): string | undefined {
 }
 
 /** Whether a schema is that of some namespace. The name alone would also fit a shop's `order_timeout_demo`. */
-export function isOwnSchema(nameSql: string): string {
+function isOwnSchema(nameSql: string): string {
   return `(${nameSql} ~ '^order_timeout(_|$)' AND (${nameSql} = 'order_timeout' OR EXISTS (
     SELECT FROM pg_class ot_class JOIN pg_namespace ot_schema ON ot_schema.oid = ot_class.relnamespace
     WHERE ot_class.relname = 'rule_states' AND ot_schema.nspname = ${nameSql})))`;

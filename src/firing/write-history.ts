@@ -1,4 +1,5 @@
 import type { Sql } from '../database/database';
+import type { OwnTables } from '../database/own-tables';
 import { arrayValue, epochMs, fromEpochMs } from '../database/sql-text';
 import type { Destinations } from './engine';
 import { byOrderSql, linesSql, sumsSql, type Lines, type Totals } from './read-lines';
@@ -44,7 +45,7 @@ export async function writeHistory(
   const column = (name: keyof HistoryEntry): string =>
     arrayValue(entries.some((entry) => entry[name] !== undefined) ? entries.map((entry) => entry[name]) : []);
   const [row] = await tx.rows<Row>(
-    writeHistorySql(releases),
+    writeHistorySql(tx.own, releases),
     rule,
     source,
     JSON.stringify(webhooks.map(({ name, events }) => ({ name, events }))),
@@ -63,24 +64,24 @@ export async function writeHistory(
 }
 
 /** The lines are read once, for both history and the totals, and never leave Postgres. */
-function writeHistorySql(releases: Release[]): string {
+function writeHistorySql(own: OwnTables, releases: Release[]): string {
   const forEach = (sql: (relation: string, release: Release) => string, separator = ' '): string =>
     releases.map((release, index) => sql(`ot_lines${index}`, release)).join(separator);
   return `
     WITH ${forEach((lines, release) => `${lines} AS MATERIALIZED (${linesSql(release, '$4::text[]')}),`)}
     written AS (
-      INSERT INTO order_timeout.history (rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
+      INSERT INTO ${own.history} (rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
       SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false),
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
       FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[]) AS entry(id, due_ms, event, data)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}
       RETURNING id, event, CASE WHEN ${releases.length > 0} AND released IS NULL THEN row_id END AS without_lines),
     for_broker AS (
-      INSERT INTO order_timeout.outbox (event, history_ids, created_at, relay_at)
+      INSERT INTO ${own.outbox} (event, history_ids, created_at, relay_at)
       SELECT event, array_agg(id), statement_timestamp(), statement_timestamp()
       FROM written WHERE event IS NOT NULL AND NOT $9::bool GROUP BY event),
     for_webhooks AS (
-      INSERT INTO order_timeout.deliveries (history_id, webhook, retry_at)
+      INSERT INTO ${own.deliveries} (history_id, webhook, retry_at)
       SELECT id, name, statement_timestamp()
       FROM json_to_recordset($3::json) AS webhook(name text, events text[]), written
       WHERE event IS NOT NULL AND (events IS NULL OR event = ANY(events)))
@@ -99,7 +100,7 @@ export async function noteUnmatched(
 ): Promise<void> {
   if (unmatched.size === 0) return;
   await tx.run(
-    `UPDATE order_timeout.history SET unmatched = note.lines
+    `UPDATE ${tx.own.history} SET unmatched = note.lines
      FROM unnest($3::text[], $4::jsonb[]) AS note(row_id, lines)
      WHERE history.rule = $1 AND history.id >= $2 AND history.row_id = note.row_id`,
     rule,

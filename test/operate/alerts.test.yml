@@ -129,3 +129,23 @@ tests:
             exp_annotations:
               summary: r may have left stock wrong (below_zero). Run "order-timeout status".
       - { alertname: OrderTimeoutReleaseWarnings, eval_time: 80m, exp_alerts: [] }
+
+  - name: a namespace that is paused or down neither silences nor accuses another
+    interval: 1m
+    input_series:
+      - { series: 'up{job="order-timeout"}', values: 1x10 }
+      - { series: 'up{job="order-timeout-staging"}', values: 1x10 }
+      - { series: 'up{job="order-timeout-other"}', values: 0x10 }
+      - { series: 'order_timeout_paused{job="order-timeout"}', values: 0x10 }
+      - { series: 'order_timeout_paused{job="order-timeout-staging"}', values: 1x10 }
+      - { series: 'order_timeout_oldest_overdue_seconds{job="order-timeout",rule="r"}', values: 90x10 }
+      - {
+          series: 'order_timeout_oldest_overdue_seconds{job="order-timeout-staging",rule="r"}',
+          values: 90x10,
+        }
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="OrderTimeoutOverdue",job="order-timeout"}', value: 1 }
+          - { labels: '{alertname="OrderTimeoutDown",job="order-timeout-other"}', value: 1 }

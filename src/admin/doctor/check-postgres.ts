@@ -2,8 +2,10 @@ import type { Settings } from '../../config/settings';
 import type { Database } from '../../database/database';
 import { describeError, isUnavailable, postgresError } from '../../database/errors';
 import { pendingMigrations } from '../../database/migrate';
+import { ruleDefinitions } from '../../presets/load-rules';
 import type { Finding } from '../../rules/finding';
 import { checkRules } from './check-rules';
+import { checkSharing } from './check-sharing';
 
 const OLDEST_VERSION = 15;
 const subject = 'postgres';
@@ -16,7 +18,11 @@ interface Server {
   mayMigrate: boolean;
 }
 
-export async function checkPostgres(db: Database, settings: Settings): Promise<Finding[]> {
+export async function checkPostgres(
+  db: Database,
+  settings: Settings,
+  amqpUrls: string[] | undefined,
+): Promise<Finding[]> {
   try {
     const [server] = await db.rows<Server>(
       `SELECT current_setting('server_version_num')::int / 10000 AS version, quote_ident(current_user) AS user,
@@ -26,11 +32,13 @@ export async function checkPostgres(db: Database, settings: Settings): Promise<F
       db.own.schema,
     );
     const pending = await pendingMigrations(db);
-    const { findings } = await checkRules(db, settings, pending.length === 0);
+    const { rules, findings } = await checkRules(db, settings, pending.length === 0);
+    const allBound = rules.length === ruleDefinitions(settings).length;
     return [
       checkServer(server as Server),
       checkMigrations(server as Server, db.own.schema, pending),
       ...findings,
+      ...(await checkSharing(db, { settings, rules: allBound ? rules : undefined, amqpUrls })),
     ];
   } catch (error) {
     if (!isUnavailable(error) && !postgresError(error)) throw error;

@@ -26,7 +26,7 @@ export async function runDoctor(environment: Environment, settings: Settings): P
     () => checkIntent(settings),
     () => {
       const db = new Database(requireDatabaseUrl(environment), { connections: 2, namespace });
-      return checkPostgres(db, settings).finally(() => db.close());
+      return checkPostgres(db, settings, environment.amqpUrls).finally(() => db.close());
     },
     () =>
       settings.brokerOff

@@ -20,18 +20,18 @@ interface Row extends Omit<Step, 'firedAt' | 'event'> {
 export async function readHistory(sql: Sql, rowIds: string[]): Promise<{ rowId: string; step: Step }[]> {
   const rows = await sql.rows<Row>(
     // Materialized, or the planner may walk the whole primary key backwards to save a sort.
-    `WITH entries AS MATERIALIZED (SELECT * FROM order_timeout.history WHERE row_id = ANY($1::text[]))
+    `WITH entries AS MATERIALIZED (SELECT * FROM ${sql.own.history} WHERE row_id = ANY($1::text[]))
      SELECT row_id AS "rowId", rule, source, ${epochMs('fired_at')} AS "firedAtMs",
             round(${epochMs('fired_at - due_at')}) AS "latenessMs", event_id::text AS "eventId", event AS type,
             coalesce(released, '[]') AS released, coalesce(unmatched, '[]') AS unmatched,
             (SELECT coalesce(json_agg(json_build_object('kind', kind, 'lines', lines) ORDER BY kind), '[]')
              FROM ${sql.own.releaseWarnings} WHERE history_id = entry.id) AS warnings,
-            coalesce((SELECT CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END FROM order_timeout.outbox
+            coalesce((SELECT CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END FROM ${sql.own.outbox}
                       WHERE created_at = fired_at AND entry.id = ANY(history_ids)),
                      CASE WHEN broker_off THEN 'broker_off' ELSE 'relayed' END) AS relay,
             (SELECT coalesce(json_agg(json_build_object('name', webhook, 'attempts', attempts, 'reason', reason,
                                                         'retryAtMs', ${epochMs('retry_at')}) ORDER BY webhook), '[]')
-             FROM order_timeout.deliveries WHERE history_id = entry.id) AS webhooks
+             FROM ${sql.own.deliveries} WHERE history_id = entry.id) AS webhooks
      FROM (SELECT * FROM entries ORDER BY id DESC LIMIT ${MAX_ENTRIES}) entry ORDER BY id`,
     arrayValue(rowIds),
   );
