@@ -20,5 +20,5 @@ export interface RequestTemplate {
 export type JsonTemplate =
   Template | LosslessNumber | boolean | null | JsonTemplate[] | Map<string, JsonTemplate>;
 
-/** The most that a row's `data` may come to, as JSON. */
-export const MAX_DATA_BYTES = 64 * 1024;
+/** The most that a row's `data` may come to, as JSON. The relay reads thousands of events at once. */
+export const MAX_DATA_BYTES = 16 * 1024;

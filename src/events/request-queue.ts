@@ -9,6 +9,8 @@ const CLAIM_AHEAD_MS = 50;
 const CLAIM_FRESH_MS = 250;
 /** A request is a straggler once it has taken this long, and this many times the usual. */
 const STRAGGLER = { ms: 250, factor: 4 };
+/** Answers for each slot that may wait to be recorded. Beyond that, their claims could run out first. */
+const MAX_UNRECORDED = 8;
 /** At a stop, requests under way get this long to end by themselves. */
 const STOP_GRACE_MS = 2000;
 
@@ -89,7 +91,7 @@ export class RequestQueue<C extends Claim> {
   }
 
   private async claim(): Promise<void> {
-    if (this.stopped) return;
+    if (this.stopped || this.answered.length >= MAX_UNRECORDED * this.requests.concurrency) return;
     this.passStragglers();
     const { open, waitMs, probes } = this.breaker;
     clearTimeout(this.probeTimer);
@@ -188,7 +190,7 @@ export class RequestQueue<C extends Claim> {
     const [answered, unused] = [this.answered.splice(0), this.unused.splice(0)];
     if (answered.length > 0 && (await this.requests.record(answered))) this.breaker.noteSuccess();
     if (unused.length > 0) await this.requests.giveBack(unused);
-    if (unused.length > 0 || answered.some(({ answer }) => !answer.ok)) this.fill();
+    this.fill();
   }
 
   /** Runs the step once the one under way has ended. Whoever else asks meanwhile shares that run. */

@@ -11,6 +11,7 @@ import { findStock, releaseStock } from './release-stock';
 import { ReleaseWarnings } from './release-warnings';
 import { requireUnique } from './require-unique';
 import type { Source } from './source';
+import { storeData } from './store-data';
 import { noteUnmatched, writeHistory, type Written } from './write-history';
 
 export interface Application {
@@ -65,6 +66,7 @@ async function findStockOf(
   written: Written,
   warnings: ReleaseWarnings,
 ): Promise<Lines[]> {
+  await storeData(tx, rule, written, ids);
   const stock = [];
   for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
   const matched = stock.map((found) => found.matched);

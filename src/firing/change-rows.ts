@@ -56,7 +56,7 @@ async function change(tx: Sql, rule: Rule, ids: string[], verdict: string): Prom
 
 function changeSql(rule: Rule, where: string): string {
   const { table, id, action } = rule;
-  if (action.type === 'notify') {
+  if (action.type !== 'set') {
     return `INSERT INTO ${rule.own.markers} (rule, row_id, due_value)
             SELECT ${literal(rule.name)}, ${id.textSql}, ${rule.deadline.value} FROM ${table.sql} WHERE ${where}
             ON CONFLICT DO NOTHING RETURNING row_id AS id, false AS suspect`;

@@ -101,6 +101,7 @@ function fireSql(rule: Rule): string[] {
     ...(action.type === 'set'
       ? [`UPDATE ${table.sql} SET ${action.assignments} WHERE ${id.among('ot_ids')}`]
       : []),
+    ...(rule.data ? [`PERFORM ${rule.data} FROM ${table.sql} WHERE ${id.among('ot_ids')}`] : []),
     ...followUps.slice(0, followUpsBeforeRelease).map(followUp),
     ...rule.releases.map(releaseSql),
     ...followUps.slice(followUpsBeforeRelease).map(followUp),

@@ -52,6 +52,8 @@ export async function fire(
   options: FireOptions = {},
 ): Promise<Outcome> {
   const outcome: Outcome = { fired: [], passedOver: [], paused: false };
+  // The shop's own code closes such a rule's rows, and only its worker calls that.
+  if (rule.action.type === 'call') return outcome;
   const isolation = new Isolation(engine, rule, source, options.retry !== undefined);
   const batches: Batch[] = [{ ids }];
   for (const batch of batches) {

@@ -19,6 +19,8 @@ export interface Setback {
   reasons: Map<string, string>;
   /** What found the rows. History gives it as the source if a retry fires them. */
   source: Source;
+  /** By id, in place of the state's own back-off. */
+  waitsMs?: Record<string, number | undefined>;
 }
 
 export function sameReason(ids: string[], reason: string): Map<string, string> {
@@ -41,23 +43,25 @@ export async function setAside(engine: Engine, rule: Rule, setback: Setback): Pr
   return count;
 }
 
-function writeHolds(db: Database, rule: Rule, { state, reasons, source }: Setback): Promise<number> {
+function writeHolds(db: Database, rule: Rule, { state, reasons, source, waitsMs = {} }: Setback): Promise<number> {
   const [firstReason = ''] = reasons.values();
   const { id, deadline, table, own } = rule;
   const [firstMs, longestMs] = BACK_OFF_MS[state];
   const sameDeadline = 'ot_hold.due_value = excluded.due_value';
   const earlier = `CASE WHEN ${sameDeadline} THEN ot_hold.attempts ELSE 0 END`;
+  const wait = (idSql: string, usualMs: string | number): string =>
+    intervalMs(`coalesce(($7::jsonb ->> ${idSql})::float8, ${usualMs})`);
   const ownReasons = [...reasons].filter(([, reason]) => reason !== firstReason);
   return inRuleTransaction(db, rule, (tx) =>
     tx.run(
       `INSERT INTO ${own.holds} AS ot_hold (rule, row_id, due_value, state, reason, source, attempts, until)
        SELECT $2, ${id.textSql}, ${deadline.value}, $3::${own.schema}.hold_state, coalesce($5::jsonb ->> ${id.textSql}, $4), $6,
-              1, now() + ${intervalMs(firstMs)}
+              1, now() + ${wait(id.textSql, firstMs)}
        FROM ${table.sql} WHERE ${named(rule)} AND ${unindexed(mayBeEligible(rule))} AND ${deadline.dueMs} IS NOT NULL ORDER BY 2
        ON CONFLICT (rule, row_id) DO UPDATE
        SET due_value = excluded.due_value, state = excluded.state, reason = excluded.reason, source = excluded.source,
            confirmed_until = CASE WHEN ${sameDeadline} THEN ${CONFIRMED_UNTIL} END, updated_at = now(), attempts = ${earlier} + 1,
-           until = now() + ${intervalMs(`least(${firstMs} * 2 ^ least(${earlier}, 20), ${longestMs})`)}
+           until = now() + ${wait('excluded.row_id', `least(${firstMs} * 2 ^ least(${earlier}, 20), ${longestMs})`)}
        WHERE ot_hold.state <> 'skipped' OR NOT ${sameDeadline}`,
       arrayValue([...reasons.keys()]),
       rule.name,
@@ -65,6 +69,7 @@ function writeHolds(db: Database, rule: Rule, { state, reasons, source }: Setbac
       storable(firstReason),
       JSON.stringify(Object.fromEntries(ownReasons.map(([id, reason]) => [id, storable(reason)]))),
       source,
+      JSON.stringify(waitsMs),
     ),
   );
 }

@@ -28,6 +28,13 @@ export function createMetrics({ ofProcess = false } = {}) {
       buckets: [0.005, 0.025, 0.1, 0.25, 1, 5],
       registers,
     }),
+    callDuration: new Histogram({
+      name: 'order_timeout_call_seconds',
+      help: 'How long a call, a handler or a question to "confirm" took, by its answer: ok or failed.',
+      labelNames: ['rule', 'answer'],
+      buckets: [0.025, 0.1, 0.25, 1, 5, 15],
+      registers,
+    }),
     wakeUps: new Counter({
       name: 'order_timeout_wake_ups_total',
       help: 'Messages taken from the close queue, by outcome: done, waits_again, not_found, deleted or parked.',

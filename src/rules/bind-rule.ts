@@ -7,11 +7,13 @@ import { countIndependent, readOpaqueNames } from './follow-up-order';
 import { plainPart } from './plain-part';
 import { resolveTable } from './resolve-names';
 import { resolveZone } from './resolve-zone';
-import type { Release, Rule, RuleDefinition } from './rule';
+import { dataSql } from './row-data';
+import type { Action, Release, Rule, RuleDefinition } from './rule';
 
 /** Resolves a rule's names against the database, or throws a `FatalFinding`. */
 export async function bindRule(db: Database, definition: RuleDefinition): Promise<Rule> {
-  const { name, due, when, set } = definition;
+  const { name, due, when, data } = definition;
+  const action = actionOf(definition);
   const subject = `rules.${name}`;
   const table = await resolveTable(db, `${subject}.table`, definition.table);
   const zone = due.zone === undefined ? null : await resolveZone(db, `${subject}.due.zone`, due.zone);
@@ -30,9 +32,11 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     id,
     deadline: await bindDeadline(binding, `${subject}.due`),
     zone,
-    when: `(${when ?? 'true'})`,
+    // A row that is done is not called again, even where `when` alone would still hold.
+    when: action.type === 'call' ? `((${when ?? 'true'}) AND NOT ${action.done})` : `(${when ?? 'true'})`,
     plainWhen: plainPart(when ?? '') || 'true',
-    action: set === undefined ? { type: 'notify' } : { type: 'set', assignments: set },
+    action,
+    data: data && dataSql(data),
     triggered: opaque.has(table.name.toLowerCase()),
     followUpsBeforeRelease: countIndependent(definition.then, releases, opaque),
     releases,
@@ -40,4 +44,9 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
       bindFollowUp(id, `${subject}.then[${index}]`, statement),
     ),
   };
+}
+
+function actionOf({ set, call, done = 'false' }: RuleDefinition): Action {
+  if (call) return { type: 'call', call, done: `((${done}) IS TRUE)` };
+  return set === undefined ? { type: 'notify' } : { type: 'set', assignments: set };
 }

@@ -1,3 +1,4 @@
+import type { CallSettings } from '../config/call-settings';
 import type { RuleSettings } from '../config/settings';
 import type { Column, Table } from '../database/catalog';
 import type { OwnTables } from '../database/own-tables';
@@ -39,6 +40,8 @@ export interface Rule {
   /** The part of `when` that no row can make raise. */
   plainWhen: string;
   action: Action;
+  /** The rule's `data` as JSON text, where it has any. */
+  data?: string;
   /** A change to the table may run a trigger, which can lock or undo anything. */
   triggered: boolean;
   releases: Release[];
@@ -52,7 +55,15 @@ export type Action =
   /** Changes it so that it no longer meets `when`. */
   | { type: 'set'; assignments: string }
   /** Leaves it as it is, and keeps a marker so that the rule fires once for each deadline. */
-  | { type: 'notify' };
+  | { type: 'notify' }
+  /** Has the shop's own code change it, until it meets `done`. */
+  | { type: 'call'; call: CallSettings; done: string };
+
+export type CallRule = Rule & { action: { type: 'call' } };
+
+export function isCallRule(rule: Rule): rule is CallRule {
+  return rule.action.type === 'call';
+}
 
 export interface Release {
   /** For a query, `sql` is its alias. */

@@ -6,12 +6,13 @@ import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Problems } from '../observe/problems';
 import type { Rule } from '../rules/rule';
-import type { Confirmer } from './confirmer';
+import type { EndpointWorker } from './endpoint-worker';
 import { Loop, rest } from './loop';
 
 export interface RetrierParts {
   engine: Engine;
-  confirmer: Confirmer;
+  /** Where the rule has `call`, `handler` or `confirm`. */
+  endpoint?: EndpointWorker;
   problems: Problems;
 }
 
@@ -71,15 +72,15 @@ export class Retrier {
     signal: AbortSignal,
   ): Promise<number> {
     const { rule } = this;
-    const { engine, confirmer } = this.parts;
+    const { engine, endpoint } = this.parts;
     const { fired, passedOver, paused } = await fire(engine, rule, ids, source, {
       retry: { queueMs },
       signal,
     });
     if (paused || signal.aborted) return fired.length;
     await setAside(engine, rule, { state: 'locked', reasons: sameReason(passedOver, ROW_IS_LOCKED), source });
-    // Only a row whose `proceed` is still fresh has fired. The endpoint is asked about the others again.
-    if (rule.definition.confirm) confirmer.request(rule, ids, source, claim);
+    // Only a row whose `proceed` is still fresh has fired. The others go to the endpoint again.
+    if (endpoint) endpoint.request(ids, source, claim);
     else await endRetries(engine.db, rule, ids, claim);
     return fired.length;
   }

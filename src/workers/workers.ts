@@ -1,11 +1,12 @@
 import type { Settings } from '../config/settings';
 import { Summary } from '../observe/summary';
+import { endpointOf } from '../events/send-rows';
 import type { Engine } from '../firing/engine';
 import type { Rule } from '../rules/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { BrokerWorkers, type BrokerParts } from './broker-workers';
-import { Confirmer } from './confirmer';
 import { DuePoller } from './due-poller';
+import { EndpointWorker } from './endpoint-worker';
 import { fireRowsWith } from './fire-rows';
 import { startLatePaymentWatchers } from './late-payment-watcher';
 import type { Loop } from './loop';
@@ -26,7 +27,7 @@ export class Workers {
   readonly engine: Engine;
   readonly rules: RuleSet;
   readonly broker: BrokerWorkers | undefined;
-  private readonly confirmer: Confirmer;
+  private readonly endpoints = new Map<Rule, EndpointWorker>();
   private readonly pollers: DuePoller[] = [];
   private readonly retriers = new Map<Rule, Retrier>();
   private readonly summary = new Summary();
@@ -48,13 +49,14 @@ export class Workers {
     const engine = { db, webhooks, brokerOff, observer };
     this.engine = engine;
     this.rules = rules;
-    const confirmer = (this.confirmer = new Confirmer(engine, problems));
-    const fireRows = fireRowsWith(engine, confirmer);
+    const fireRows = fireRowsWith(engine, this.endpoints);
     const checkers = new Map<Rule, RowChecker>();
     for (const rule of rules.all) {
+      const endpoint = endpointOf(engine, rule);
+      if (endpoint) this.endpoints.set(rule, new EndpointWorker(rule, endpoint, { engine, metrics, problems }));
       const poller = new DuePoller(rule, { engine, fireRows, settings, problems });
       this.pollers.push(poller);
-      this.retriers.set(rule, new Retrier(rule, { engine, confirmer, problems }));
+      this.retriers.set(rule, new Retrier(rule, { engine, endpoint: this.endpoints.get(rule), problems }));
       checkers.set(rule, new RowChecker(rule, poller, { engine, fireRows, settings, problems }));
     }
     this.broker = amqpUrls && new BrokerWorkers(amqpUrls, checkers, parts);
@@ -73,7 +75,7 @@ export class Workers {
 
   /** What takes on work stops first, then what passes it on. */
   async stop(): Promise<void> {
-    const firing = [...this.pollers, ...this.retriers.values(), this.confirmer, ...this.loops];
+    const firing = [...this.pollers, ...this.retriers.values(), ...this.endpoints.values(), ...this.loops];
     await Promise.all([this.broker?.stopConsuming(), ...firing.map((part) => part.stop())]);
     await this.broker?.close();
     this.summary.clear();

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { checkIntent } from '../../src/admin/doctor/check-intent';
 import { parseSettings } from '../../src/config/load-settings';
 import { readSettings } from '../../src/config/settings-object';
-import { buildRequest } from '../../src/events/build-request';
+import { buildRequest } from '../../src/events/calls/build-request';
 import { waitAfter } from '../../src/events/http-client';
 import { SECRET } from '../support/shop';
 

@@ -52,15 +52,20 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
 
 function statementsOf(rule: Rule): Statement[] {
   const { table, action, releases, followUps } = rule;
-  const { latePayment } = rule.definition;
-  const onTable = { values: [NO_IDS], grant: `SELECT, UPDATE ON ${table.sql}` };
+  const { when = 'true', data = {}, latePayment } = rule.definition;
+  const isCall = action.type === 'call';
+  const onTable = { values: [NO_IDS], grant: `${isCall ? 'SELECT' : 'SELECT, UPDATE'} ON ${table.sql}` };
+  const reading = (key: string, sql: string) => ({ key, text: `SELECT FROM ${table.sql} WHERE ${sql}`, values: [] });
   return [
     {
       key: 'table',
-      text: `SELECT ${rule.deadline.dueMs} FROM ${table.sql} WHERE ${named(rule)} FOR UPDATE`,
+      text: `SELECT ${rule.deadline.dueMs} FROM ${table.sql} WHERE ${named(rule)} ${isCall ? '' : 'FOR UPDATE'}`,
       ...onTable,
     },
-    { key: 'when', text: `SELECT FROM ${table.sql} WHERE ${rule.when}`, values: [] },
+    reading('when', `(${when})`),
+    ...(isCall ? [reading('done', action.done)] : []),
+    // In WHERE, Postgres refuses a sum or a set of rows, which would not be one value for each row.
+    ...Object.entries(data).map(([name, sql]) => reading(`data.${name}`, `(${sql}) IS NULL`)),
     ...(latePayment
       ? [
           {

@@ -13,6 +13,8 @@ export const STANDING_CODES = [
   'beyond_look_back',
   'paused',
   'locked',
+  'calling',
+  'still_open',
   'asking',
   'unconfirmed',
   'skipped',

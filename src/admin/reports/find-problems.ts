@@ -22,7 +22,7 @@ const MESSAGES: Record<StatusProblem['code'], string> = {
   rule_unreadable: 'The rule cannot read its table. "order-timeout doctor" checks it.',
   rows_failed:
     'Rows have failed, and are retried with back-off. Mend the cause, then "order-timeout retry rows".',
-  rows_blocked: 'Rows wait for a lock, or for the confirm endpoint. They are retried by themselves.',
+  rows_blocked: 'Rows wait for a lock, for the confirm endpoint, or for a call to close them. They are retried by themselves.',
   late_payment: 'Orders were paid after they had been closed. Refund each, or reserve its stock again.',
   late_payment_unchecked:
     'Some closed rows cannot be checked for a late payment. Mend "latePayment.when", or the row.',

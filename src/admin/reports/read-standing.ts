@@ -21,6 +21,8 @@ const MESSAGES: Record<Standing['code'], string> = {
     'It fell due longer ago than the sweep looks back for a rule without "set". Publish its id to fire it.',
   paused: 'It is due, but firing is paused. End that with "order-timeout resume".',
   locked: 'It is due, but another transaction has locked a row that it needs. It is retried by itself.',
+  calling: "It is due, and the shop's own code is being called.",
+  still_open: 'It is due, and the last call left it open. It is called again by itself, or at once by "order-timeout retry rows".',
   asking: 'It is due, and the confirm endpoint is being asked.',
   unconfirmed: 'It is due, but the confirm endpoint has not said "proceed". It is asked again by itself.',
   skipped: 'The confirm endpoint said "skip", which holds until the deadline changes.',
@@ -28,7 +30,10 @@ const MESSAGES: Record<Standing['code'], string> = {
   unreadable: 'The rule cannot judge the row. "order-timeout doctor" checks the rule.',
 };
 
-const STUCK: Standing['code'][] = ['beyond_look_back', 'paused', 'locked', 'unconfirmed', 'failed'];
+const STUCK: Standing['code'][] = ['beyond_look_back', 'paused', 'locked', 'unconfirmed', 'still_open', 'failed'];
+
+/** A rule with `call` keeps its rows in the same states as one with `confirm`. */
+const FOR_CALL: Partial<Record<Standing['code'], Standing['code']>> = { asking: 'calling', unconfirmed: 'still_open' };
 
 export interface RowFacts {
   /** As history spells it. */
@@ -73,13 +78,14 @@ function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<Ro
 
 export function standingOf(rule: Rule, facts: RowFacts, hasFired: boolean): Standing {
   const { dueAtMs, overdueMs, whenHolds, hold } = facts;
-  const code = codeOf(facts, hasFired);
-  const stillHeld = code === hold?.state || code === 'paused';
+  const state = codeOf(facts, hasFired);
+  const code = (rule.action.type === 'call' ? FOR_CALL[state] : undefined) ?? state;
+  const stillHeld = state === hold?.state || state === 'paused';
   return {
     rule: rule.name,
     code,
     message: MESSAGES[code],
-    stuck: STUCK.includes(code) || (['overdue', 'asking'].includes(code) && (overdueMs ?? 0) > LATE_MS),
+    stuck: STUCK.includes(code) || (['overdue', 'asking'].includes(state) && (overdueMs ?? 0) > LATE_MS),
     dueAt: timestampOf(dueAtMs),
     when: rule.definition.when ?? null,
     whenHolds,

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { isSafeNumber, parse } from 'lossless-json';
-import type { Handler } from '../config/settings-input';
+import type { Handler } from '../../config/settings-input';
 import type { CalledRow } from './build-request';
-import { withinTime, type Answer } from './http-client';
+import { withinTime, type Answer } from '../http-client';
 
 /** How long a handler gets to return once its signal is aborted. */
 const UNWIND_MS = 100;

@@ -1,8 +1,8 @@
 import { isLosslessNumber, parse, stringify } from 'lossless-json';
-import type { JsonTemplate, RequestTemplate } from '../config/call-settings';
-import { Template } from '../config/template';
-import { stringifyWith } from './cloud-event';
-import type { OutboundRequest } from './http-client';
+import type { JsonTemplate, RequestTemplate } from '../../config/call-settings';
+import { Template } from '../../config/template';
+import { stringifyWith } from '../cloud-event';
+import type { OutboundRequest } from '../http-client';
 
 /** What a call says about its row. */
 export interface CalledRow {

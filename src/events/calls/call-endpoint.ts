@@ -1,0 +1,128 @@
+import { createHash } from 'node:crypto';
+import type { Sql } from '../../database/database';
+import type { Engine } from '../../firing/engine';
+import { enterGate } from '../../firing/pause';
+import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
+import type { CallRule } from '../../rules/rule';
+import { inRuleTransaction } from '../../rules/rule-transaction';
+import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from '../claim-rows';
+import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
+import type { Answered } from '../request-queue';
+import { claimGoodRows, setAsideRows, unanswered, type RowEndpoint, type RowFailure } from '../row-endpoint';
+import type { RequestedRow } from '../row-line';
+import { buildRequest, UnfitValueError } from './build-request';
+import { callHandler } from './call-handler';
+import { deleteCalls, endClaims, openCalls, type OpenedCall } from './call-records';
+import { settleCalls } from './settle-calls';
+
+const ACCEPTED = 202;
+/** After a 202 the row may pass through a state that is neither `when` nor `done`. */
+const ACCEPTED_WATCH_MS = 600_000;
+
+type Opened = RowClaim & { call: OpenedCall };
+export type CallClaim = Opened & { send: (stop: AbortSignal) => Promise<Answer> };
+
+/** Has the shop's own code close due rows: claims them, calls with no lock held, and reads them again. */
+export class CallEndpoint implements RowEndpoint<CallClaim> {
+  readonly concurrency: number;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly rule: CallRule,
+  ) {
+    this.concurrency = rule.action.call.concurrency;
+  }
+
+  async claim(rows: RequestedRow[]): Promise<CallClaim[]> {
+    const { engine, rule } = this;
+    const opened = await claimGoodRows(engine, rule, rows, (some) =>
+      inRuleTransaction(engine.db, rule, (tx) => this.open(tx, some), { prelude: [enterGate(rule)] }),
+    );
+    const claims: CallClaim[] = [];
+    const unfit: (Opened & RowFailure)[] = [];
+    for (const claim of opened) {
+      try {
+        claims.push({ ...claim, send: this.prepare(claim) });
+      } catch (error) {
+        if (!(error instanceof UnfitValueError)) throw error;
+        unfit.push({ ...claim, reason: error.message });
+      }
+    }
+    await withdraw(engine.db, rule, unfit.map(({ call }) => call));
+    await setAsideRows(engine, rule, 'failed', unfit);
+    return claims;
+  }
+
+  async giveBack(claims: CallClaim[]): Promise<void> {
+    await withdraw(this.engine.db, this.rule, claims.map(({ call }) => call));
+    await giveBackRows(this.engine.db, this.rule, claims);
+  }
+
+  send(claim: CallClaim, stop: AbortSignal): Promise<Answer> {
+    return claim.send(stop);
+  }
+
+  async record(answered: Answered<CallClaim>[]): Promise<boolean> {
+    const { engine, rule } = this;
+    const ends = answered.map(({ claim, answer: { status, busyMs = 0 } }) => ({
+      ...claim.call,
+      busyMs,
+      watchMs: status === ACCEPTED ? ACCEPTED_WATCH_MS : 0,
+    }));
+    await endClaims(engine.db, rule, ends);
+    const { calls, unreadable } = await settleCalls(engine, rule, idsOf(ends));
+    const open = new Set(calls.filter(({ row }) => row === 'open').map(({ claim }) => claim));
+    const failures = answered
+      .filter(({ claim }) => open.has(claim.call.claim))
+      .map(({ claim, answer }) => unanswered(claim, answer, this.reasonOf(answer)));
+    await setAsideRows(engine, rule, 'unconfirmed', failures);
+    const bad = answered.flatMap(({ claim: { row } }) =>
+      unreadable.filter(({ item }) => item === row.id).map(({ reason }) => ({ row, reason })),
+    );
+    await setAsideRows(engine, rule, 'failed', bad);
+    return calls.some(({ row }) => row === 'done');
+  }
+
+  /**
+   * The record first, and the hold in a later statement. Only its snapshot is sure to see that another replica's call
+   * has just closed the row, and deleted the record that would have kept us out.
+   */
+  private async open(tx: Sql, rows: RequestedRow[]): Promise<Opened[]> {
+    const { rule } = this;
+    const claimMs = rule.action.call.timeoutMs + LATE_FINISH_MS;
+    const calls = new Map((await openCalls(tx, rule, rows, claimMs)).map((call) => [call.id, call]));
+    const claims = await claimRows(tx, rule, rows.filter(({ id }) => calls.has(id)), claimMs);
+    const opened = claims.map((claim) => ({ ...claim, call: calls.get(claim.row.id) as OpenedCall }));
+    for (const { row } of claims) calls.delete(row.id);
+    await withdraw(tx, rule, [...calls.values()]);
+    await dropStaleHolds(tx, rule, rows, claims);
+    return opened;
+  }
+
+  private prepare({ call: { id, data }, dueAtMs, dueValue }: Opened): CallClaim['send'] {
+    const { name, own, action } = this.rule;
+    const { request, handler, timeoutMs } = action.call;
+    if (isTooLarge(data)) throw new UnfitValueError(DATA_TOO_LARGE);
+    const row = { rule: name, id, dueAtMs, data, idempotencyKey: uuidOf([own.schema, name, id, dueValue]) };
+    if (handler) return (stop) => callHandler(handler, row, timeoutMs, stop);
+    const built = { ...buildRequest(request, row), timeoutMs };
+    return (stop) => sendRequest(built, stop);
+  }
+
+  private reasonOf({ ok, summary }: Answer): string {
+    const callee = this.rule.action.call.handler ? 'handler' : 'endpoint';
+    return `the ${callee} ${summary}${ok ? ', but the row does not meet "done"' : ''}`;
+  }
+}
+
+/** Undoes claims that led to no call. A row that was never called must raise no event if someone else closes it. */
+async function withdraw(sql: Sql, rule: CallRule, calls: OpenedCall[]): Promise<void> {
+  await deleteCalls(sql, rule, calls.filter(({ isFirst }) => isFirst));
+  await endClaims(sql, rule, calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })));
+}
+
+/** In the form of a UUID, which some endpoints require of the key. */
+function uuidOf(parts: string[]): string {
+  const digest = createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+  return digest.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}

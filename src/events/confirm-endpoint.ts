@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Endpoint } from '../config/settings';
+import type { Sql } from '../database/database';
+import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../database/sql-text';
+import { endRetries } from '../firing/claim-retries';
+import type { Engine } from '../firing/engine';
+import { fire } from '../firing/fire';
+import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
+import type { Rule } from '../rules/rule';
+import { inRuleTransaction } from '../rules/rule-transaction';
+import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from './claim-rows';
+import { sendRequest, type Answer } from './http-client';
+import type { Answered } from './request-queue';
+import { bySource, claimGoodRows, setAsideRows, unanswered, type RowEndpoint } from './row-endpoint';
+import type { RequestedRow } from './row-line';
+
+const ANSWER_TIMEOUT_MS = 5000;
+/** How long other replicas leave the question to this one. */
+const CLAIM_MS = 2 * ANSWER_TIMEOUT_MS;
+/** How long a `proceed` counts as fresh. */
+const FRESH_MS = 10_000;
+const SKIPPED = 'the confirm endpoint answered "skip"';
+
+const answerBody = z.object({ decision: z.enum(['proceed', 'skip', 'retry']) });
+
+type Decision = 'proceed' | 'skip';
+
+/** Asks a rule's `confirm` endpoint about due rows, with no lock held, and fires those that it allows. */
+export class ConfirmEndpoint implements RowEndpoint {
+  readonly concurrency = 16;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly rule: Rule,
+    private readonly endpoint: Endpoint,
+  ) {}
+
+  claim(rows: RequestedRow[]): Promise<RowClaim[]> {
+    const { engine, rule } = this;
+    return claimGoodRows(engine, rule, rows, (some) =>
+      inRuleTransaction(engine.db, rule, async (tx) => {
+        const claims = await claimRows(tx, rule, some, CLAIM_MS);
+        await dropStaleHolds(tx, rule, some, claims);
+        return claims;
+      }),
+    );
+  }
+
+  giveBack(claims: RowClaim[]): Promise<void> {
+    return giveBackRows(this.engine.db, this.rule, claims);
+  }
+
+  send({ row, dueAtMs }: RowClaim, stop: AbortSignal): Promise<Answer> {
+    const body = JSON.stringify({ rule: this.rule.name, id: row.id, dueAt: new Date(dueAtMs) });
+    return sendRequest({ ...this.endpoint, id: randomUUID(), body, timeoutMs: ANSWER_TIMEOUT_MS }, stop);
+  }
+
+  async record(answered: Answered<RowClaim>[]): Promise<boolean> {
+    const { engine, rule } = this;
+    const decided = answered.map((each) => ({ ...each, decision: readDecision(each.answer) }));
+    const that = (wanted: Decision) => decided.filter(({ decision }) => decision === wanted).map(({ claim }) => claim);
+    const failures = decided.flatMap(({ claim, answer, decision }) =>
+      typeof decision === 'string' ? [] : unanswered(claim, answer, `the confirm endpoint ${decision.failure}`),
+    );
+    await setAsideRows(engine, rule, 'unconfirmed', failures);
+    const skipped = await storeDecision(engine.db, rule, that('skip'), 'skip');
+    if (skipped.length > 0) engine.observer.held(rule, idsOf(skipped), 'skipped', SKIPPED);
+    for (const [source, claims] of bySource(that('proceed'), ({ row }) => row.source)) {
+      const confirmed = await storeDecision(engine.db, rule, claims, 'proceed');
+      if (!confirmed[0]) continue;
+      const { passedOver, paused } = await fire(engine, rule, idsOf(confirmed), source);
+      await setAside(engine, rule, { state: 'locked', reasons: sameReason(passedOver, ROW_IS_LOCKED), source });
+      if (!paused) await endRetries(engine.db, rule, idsOf(confirmed), new Date(confirmed[0].untilMs));
+    }
+    return false;
+  }
+}
+
+/** Stores it for the deadline that was asked about, unless the claim has been taken over. */
+async function storeDecision(sql: Sql, { name, own }: Rule, claims: RowClaim[], decision: Decision) {
+  if (claims.length === 0) return [];
+  const [state, until, reason] =
+    decision === 'proceed'
+      ? (['confirmed', `date_trunc('milliseconds', now()) + ${intervalMs(FRESH_MS)}`, null] as const)
+      : (['skipped', 'NULL', SKIPPED] as const);
+  return sql.rows<{ id: string; untilMs: number }>(
+    `UPDATE ${own.holds} SET state = '${state}', until = ${until}, reason = $4, updated_at = now()
+     FROM unnest($2::text[], $3::float8[]) AS claim(id, ms)
+     WHERE rule = $1 AND row_id = ANY($2::text[]) AND row_id = claim.id AND until = ${fromEpochMs('ms')} AND state = 'asking'
+     RETURNING row_id AS id, ${epochMs('until')} AS "untilMs"`,
+    name,
+    arrayValue(claims.map(({ row }) => row.id)),
+    arrayValue(claims.map(({ untilMs }) => untilMs)),
+    reason,
+  );
+}
+
+/** Silence never means "unpaid": all but the two clear answers is a failure, and is retried. */
+function readDecision({ ok, summary, text }: Answer): Decision | { failure: string } {
+  if (!ok) return { failure: summary };
+  try {
+    const { decision } = answerBody.parse(JSON.parse(text));
+    return decision === 'retry' ? { failure: 'answered "retry"' } : decision;
+  } catch {
+    return { failure: 'did not answer {"decision": "proceed" | "skip" | "retry"}' };
+  }
+}
