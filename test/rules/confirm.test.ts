@@ -16,7 +16,7 @@ const answers = new Map<string, () => unknown>();
 const decide = (decision: string) => () => ({ body: { decision } });
 let gateway;
 beforeAll(async () => {
-  gateway = await startHttpMock(({ body }) => answers.get(JSON.parse(body).id)());
+  gateway = await startHttpMock(({ body }) => answers.get(JSON.parse(body).id)?.());
 });
 afterAll(() => gateway.close());
 
