@@ -58,7 +58,7 @@ export function createService(options: ServiceOptions = {}): Service {
   const publish = (): OrderPublisher => {
     if (stopped) throw new PublishError('closed', 'The service is stopped.');
     const url = read.environment.amqpUrls;
-    return (publisher ??= url ? createPublisher({ url }) : noPublisher);
+    return (publisher ??= url ? createPublisher({ url, namespace: read.settings.namespace }) : noPublisher);
   };
   return {
     start() {

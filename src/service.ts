@@ -9,7 +9,7 @@ import type { Settings } from './config/settings';
 import { CONNECTIONS } from './config/tuning';
 import { Database } from './database/database';
 import type { Api } from './http/app';
-import { createServer } from './http/server';
+import { createServer, type ServerParts } from './http/server';
 import type { Log } from './observe/log';
 import { createMetrics } from './observe/metrics';
 import { Problems } from './observe/problems';
@@ -64,7 +64,7 @@ async function runService(
   const requestDb = new Database(databaseUrl, { namespace });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   let heartbeat: Heartbeat | undefined;
-  const app = createServer({
+  const server: ServerParts = {
     apiToken: environment.apiToken,
     log,
     scrape: async () =>
@@ -74,9 +74,10 @@ async function runService(
       running
         ? checkReadiness(running.workers, settings.sweepMs !== null, problems.list())
         : { ready: false, degraded: [...problems.list(), { part: 'service', reason: 'starting' }] },
-  });
+  };
+  const app = options.listens ? createServer(server) : undefined;
   try {
-    if (options.listens) await listen(app, environment, log);
+    if (app) await listen(app, environment, log);
     const prepare = () => prepareRules({ db, databaseUrl, settings, applyMigrations, log });
     const rules = await oncePostgresAnswers(prepare, problems, signal);
     if (!rules || signal.aborted) return;
@@ -96,7 +97,7 @@ async function runService(
     onStarted();
     await aborted;
   } finally {
-    await app.close();
+    await app?.close();
     await running?.workers.stop();
     await heartbeat?.stop();
     await Promise.all([db.close(), requestDb.close()]);

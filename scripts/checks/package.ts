@@ -17,6 +17,7 @@ import {
   temporaryFolder,
   type Servers,
 } from '../servers';
+import { checkLibrary, checkTypes } from './consumer';
 
 const PUBLISH = `
   const publisher = createPublisher({ url: process.env.AMQP_URL });
@@ -68,6 +69,9 @@ async function checkInstalled(cwd: string, servers: Servers): Promise<void> {
   }
   assert.equal(await shop.depth('order-timeout.wait.1h'), 2, 'A publisher did not reach its wait queue.');
   assert.equal(await service.stop(), 0);
+
+  await checkLibrary(cwd, env);
+  await checkTypes(cwd);
 
   const empty = await createDatabase(servers.postgres.url);
   await run(executable, ['migrate'], { cwd, env: { ...env, DATABASE_URL: empty.url } });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { loadEnvironment, type Environment } from './environment';
 import { ConfigError } from './error';
-import { readWith } from './fields';
+import { duration, readWith } from './fields';
 import type { Settings } from './settings';
 import { section } from './settings-fields';
 import { readSettings } from './settings-object';
@@ -10,9 +10,9 @@ import type { Variables } from './variables';
 
 const text = z.string('Must be text.');
 
-export const databaseUrlOption = text.transform(readWith(readDatabaseUrl));
+const databaseUrlOption = text.transform(readWith(readDatabaseUrl));
 
-export const settingsOption = z.union(
+const settingsOption = z.union(
   [text, z.custom<object>((value) => typeof value === 'object' && value !== null && !Array.isArray(value))],
   "Must be an object of the settings file's shape, or the file's path.",
 );
@@ -73,7 +73,24 @@ export function readServiceOptions(given: unknown, variables: Variables = proces
   return { environment, settings, applyMigrations: migrate, listens: http !== undefined };
 }
 
-export function readOptions<Options>(schema: z.ZodType<Options>, given: unknown): Options {
+const testOptions = section({
+  databaseUrl: z.string('Is required. Give the URL of a test database.').transform(readWith(readDatabaseUrl)),
+  settings: settingsOption.optional(),
+  ahead: duration.default(0),
+});
+
+export interface TestOptions {
+  databaseUrl: string;
+  settings: Settings;
+  aheadMs: number;
+}
+
+export function readTestOptions(given: unknown): TestOptions {
+  const { databaseUrl, settings, ahead } = readOptions(testOptions, given);
+  return { databaseUrl, settings: readSettings(settings, process.env), aheadMs: ahead };
+}
+
+function readOptions<Options>(schema: z.ZodType<Options>, given: unknown): Options {
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
   throw new ConfigError(

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { formatDuration, MAX_WAIT_QUEUE_MS, parseDuration } from './duration';
 import { duration, eventType, ruleName } from './fields';
 import { namespace } from './namespace';
+import { findLatePaymentProblem } from './late-payment-schema';
 import { rule } from './rule-schema';
 import type { Settings, ShopSettings, WebhookSettings } from './settings';
 import {
@@ -72,6 +73,7 @@ export const settingsSchema = section(
     namespace: namespace.optional(),
     timeouts: wordsOf(waitQueue).default([]),
     sweep: sweep.prefault(DEFAULT_SWEEP),
+    broker: onOrOff.default(true),
     drain: onOrOff.default(true),
     retention: duration.prefault('30d'),
     shop: shop.optional(),
@@ -90,6 +92,15 @@ export const settingsSchema = section(
   if (file.shop === null && hasShop) refuse(['shop'], 'Can be off only where there are rules. Add one.');
   const problem = findDefaultTableProblem(file.defaultTable, tables, hasShop);
   if (problem) refuse([file.defaultTable === undefined ? 'rules' : 'defaultTable'], problem);
+  if (!file.broker && file.sweep === null)
+    refuse(
+      ['sweep'],
+      'Cannot be off with "broker: off", because nothing would fire the rules. Remove one of them.',
+    );
+  for (const each of named) {
+    const unfit = findLatePaymentProblem(each, file.retention);
+    if (unfit) refuse(['rules', each.name, 'latePayment'], unfit);
+  }
   file.webhooks.forEach(({ name }, index) => {
     if (file.webhooks.findIndex((other) => other.name === name) === index) return;
     refuse(
@@ -103,6 +114,7 @@ export const settingsSchema = section(
     timeoutsMs: [...new Set(file.timeouts)],
     sweepMs: file.sweep,
     drain: file.drain,
+    brokerOff: file.broker ? undefined : true,
     retentionMs: file.retention,
     shop: hasShop ? (file.shop ?? shopKeys.parse(new Map())) : null,
     webhooks: file.webhooks,

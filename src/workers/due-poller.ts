@@ -16,7 +16,7 @@ const LONG_SEARCH = { freeMs: 250, restFactor: 99 };
 export interface PollerParts {
   engine: Engine;
   fireRows: FireRows;
-  settings: Pick<Settings, 'sweepMs' | 'drain'>;
+  settings: Pick<Settings, 'sweepMs' | 'drain' | 'brokerOff'>;
   problems: Problems;
 }
 
@@ -92,7 +92,8 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
 
     const pass: Pass = { source: this.source, signal, passedOver: [] };
     const aheadMs = this.busy ? Math.max(tuning.LOOK_AHEAD_MS, this.search.restMs) : 0;
-    const marginMs = pass.source === 'sweep' ? tuning.SWEEP_MARGIN_MS : -aheadMs;
+    const marginMs =
+      pass.source === 'sweep' && !this.parts.settings.brokerOff ? tuning.SWEEP_MARGIN_MS : -aheadMs;
     const backToSince = pass.source === 'sweep' && performance.now() >= this.longSearchAtMs;
     let page: Page | undefined;
     do {

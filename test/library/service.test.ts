@@ -5,10 +5,10 @@ import { OWN_RULE, OWN_TABLES, ownTables, startProxy, useEnvironment, type Envir
 
 const [first, second] = [useEnvironment(), useEnvironment()];
 
-async function optionsFor(env: Environment) {
+async function optionsFor(env: Environment, namespace?: string) {
   await env.sql(OWN_TABLES);
   for (const id of ['1', '2']) await ownTables(env).order({ id });
-  const settings = { sweep: 'off', drain: 'off', rules: { close: OWN_RULE } };
+  const settings = { namespace, sweep: 'off', drain: 'off', rules: { close: OWN_RULE } };
   return { databaseUrl: env.databaseUrl, amqpUrl: env.amqpUrl, settings };
 }
 
@@ -22,7 +22,7 @@ async function unanswered(url: string) {
 test('an app runs two services, stops them at any moment, and exits by itself', async () => {
   const given = {
     first: await optionsFor(first),
-    second: await optionsFor(second),
+    second: await optionsFor(second, 'other'),
     unreachable: {
       databaseUrl: await unanswered(first.databaseUrl),
       amqpUrl: await unanswered(first.amqpUrl),

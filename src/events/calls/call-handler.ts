@@ -44,7 +44,7 @@ async function run(
 }
 
 /** A number that JavaScript would round stays text. */
-function readData(json: string | null): Record<string, unknown> {
+export function readData(json: string | null): Record<string, unknown> {
   return parse(json ?? '{}', null, {
     parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : digits),
     onDuplicateKey: ({ newValue }) => newValue,
