@@ -5,7 +5,8 @@ import type { TestOptions } from '../config/library-options';
 import { POLLER_BATCH } from '../config/tuning';
 import { Database } from '../database/database';
 import { migrate, pendingMigrations } from '../database/migrate';
-import { confirmRow } from '../events/confirm-row';
+import { settleCalls } from '../events/calls/settle-calls';
+import { endpointOf, sendRows } from '../events/send-rows';
 import type { Engine } from '../firing/engine';
 import { findDue, type Page } from '../firing/find-due';
 import { fire } from '../firing/fire';
@@ -13,7 +14,7 @@ import { isPaused } from '../firing/pause';
 import { readRowStates, type RowState } from '../firing/row-state';
 import { ROW_IS_LOCKED } from '../firing/set-aside';
 import { describeFinding } from '../rules/finding';
-import type { Rule } from '../rules/rule';
+import { isCallRule, type Rule } from '../rules/rule';
 import { lookAhead } from './look-ahead';
 import { readFired } from './read-fired';
 import type { FireDueResult } from './result';
@@ -35,7 +36,9 @@ export async function fireAhead(options: TestOptions): Promise<FireDueResult> {
       fired: (rule, _source, { firings }) => firings.forEach(({ id }) => fired.push({ rule, id })),
       held: () => undefined,
     };
-    const left = await fireAll({ db, webhooks: [], brokerOff: true, observer }, rules);
+    const engine = { db, webhooks: [], brokerOff: true, observer };
+    await settleEarlierCalls(engine, rules);
+    const left = await fireAll(engine, rules);
     const firedKeys = new Set(fired.map(keyOf));
     const failed = left
       .filter((row) => !firedKeys.has(keyOf(row)))
@@ -99,11 +102,20 @@ async function readDue(engine: Engine, rule: Rule): Promise<DueRow[]> {
 }
 
 async function fireRows(engine: Engine, rule: Rule, ids: string[]): Promise<void> {
-  const { signal } = new AbortController();
-  const endpoint = rule.definition.confirm;
-  if (!endpoint) return void (await fire(engine, rule, ids, SOURCE));
-  for (const id of ids) {
-    await confirmRow(engine, { rule, endpoint, id, source: SOURCE }, signal);
-    await fire(engine, rule, [id], SOURCE);
+  const endpoint = endpointOf(engine, rule);
+  await (endpoint ? sendRows(endpoint, ids, SOURCE) : fire(engine, rule, ids, SOURCE));
+}
+
+/** An endpoint may have finished its work since the last call. */
+async function settleEarlierCalls(engine: Engine, rules: Rule[]): Promise<void> {
+  for (const rule of rules.filter(isCallRule)) {
+    const calls = await engine.db.transaction(({ models }) =>
+      models.call.findMany({ where: { rule: rule.name } }),
+    );
+    await settleCalls(
+      engine,
+      rule,
+      calls.map(({ rowId }) => rowId),
+    );
   }
 }

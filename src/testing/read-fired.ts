@@ -1,6 +1,6 @@
 import { POLLER_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
-import { readData } from '../events/call-handler';
+import { readData } from '../events/calls/call-handler';
 import type { Rule } from '../rules/rule';
 import type { FiredRow } from './result';
 

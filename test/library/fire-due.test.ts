@@ -4,7 +4,7 @@ import { OWN_RULE, OWN_TABLES, ownTables, SECRET, startHttpMock, useEnvironment 
 const env = useEnvironment({ zone: 'Asia/Shanghai' });
 const shop = ownTables(env);
 const NOTHING = { fired: [], failed: [] };
-const { set, release, ...OPEN } = OWN_RULE;
+const OPEN = { ...OWN_RULE, set: undefined, release: undefined };
 
 const fireAfter = (ahead: string, rules: object = { close: OWN_RULE }) =>
   fireDue({ databaseUrl: env.databaseUrl, settings: { rules }, ahead });
@@ -90,6 +90,47 @@ test('"confirm" is asked, and each of its answers counts', async () => {
   expect(await fireAfter('31m', rules)).toMatchObject({ fired: [{ id: retry }], failed: [] });
   expect(gateway.requests).toHaveLength(4);
   await gateway.close();
+});
+
+test('a handler is called with the real deadline, and the row decides what came of it', async () => {
+  const [closes, throws, idles, pays] = [
+    await shop.order({ age: '0s', note: 'a' }),
+    await shop.order({ age: '0s' }),
+    await shop.order({ age: '0s' }),
+    await shop.order({ age: '0s' }),
+  ];
+  const statuses = { [closes]: 4, [idles]: 0, [pays]: 1 };
+  const handler = jest.fn(async ({ id }) => {
+    if (!(id in statuses)) throw new Error('The gateway is down');
+    await env.sql('UPDATE sales.orders SET status = $2 WHERE id = $1', [id, statuses[id]]);
+  });
+  const rules = { close: { ...OPEN, done: 'status = 4', data: { note: 'note' }, handler } };
+
+  expect(await fireAfter('29m', rules)).toEqual(NOTHING);
+  const { fired, failed } = await fireAfter('31m', rules);
+
+  expect(fired).toMatchObject([{ id: closes, data: { note: 'a' } }]);
+  expect(Object.fromEntries(failed.map(({ id, reason }) => [id, reason]))).toEqual({
+    [throws]: expect.stringContaining('The gateway is down'),
+    [idles]: expect.stringContaining('does not meet "done"'),
+  });
+  expect(handler).toHaveBeenCalledTimes(4);
+  expect(handler.mock.calls[0][0].dueAt.getTime()).toBeGreaterThan(Date.now() + 20 * 60_000);
+  Object.assign(statuses, { [throws]: 4, [idles]: 4 });
+  expect(await fireAfter('31m', rules)).toMatchObject({ fired: { length: 2 }, failed: [] });
+});
+
+test('a call that finishes later counts at the next look', async () => {
+  const id = await shop.order({ age: '0s' });
+  const endpoint = await startHttpMock(() => ({ status: 202 }));
+  const rules = { close: { ...OPEN, done: 'status = 4', call: { url: `${endpoint.url}/orders/{id}` } } };
+
+  expect(await fireAfter('31m', rules)).toMatchObject({ fired: [], failed: [{ id }] });
+  await env.sql('UPDATE sales.orders SET status = 4');
+
+  expect(await fireAfter('31m', rules)).toMatchObject({ fired: [{ id }], failed: [] });
+  expect(endpoint.requests).toMatchObject([{ method: 'POST', path: `/orders/${id}` }]);
+  await endpoint.close();
 });
 
 test('a mistake rejects, and names its place', async () => {
