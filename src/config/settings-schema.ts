@@ -4,6 +4,7 @@ import { formatDuration, MAX_WAIT_QUEUE_MS, parseDuration } from './duration';
 import { duration, eventType, ruleName } from './fields';
 import { namespace } from './namespace';
 import { findLatePaymentProblem } from './late-payment-schema';
+import { messageId } from './message-id';
 import { rule } from './rule-schema';
 import type { Settings, ShopSettings, WebhookSettings } from './settings';
 import {
@@ -48,7 +49,9 @@ const shopKeys = section({
 const shop = z.preprocess((value) => (value === null || isOn(value) ? new Map() : value), orOff(shopKeys));
 
 const webhook = section({
-  name: text.regex(/^[\w.:-]{1,100}$/, 'Must be at most 100 letters, digits and . : - _').optional(),
+  name: text
+    .regex(/^[\p{L}\p{N}\p{M}_.:-]{1,100}$/u, 'Must be at most 100 letters, digits and . : - _')
+    .optional(),
   ...endpoint,
   events: wordsOf(eventType)
     .refine((events) => events.length > 0, 'Is empty. List some events, or remove the key to get them all.')
@@ -80,6 +83,7 @@ export const settingsSchema = section(
     webhooks: listOf(webhook).default([]),
     rules: rules.optional(),
     defaultTable: text.optional(),
+    messageId: messageId.optional(),
   },
   { shop: ['timeout', 'grace', 'remindBefore', 'latePayment'] },
 ).transform((file, context): Settings => {
@@ -120,6 +124,7 @@ export const settingsSchema = section(
     webhooks: file.webhooks,
     rules: named,
     defaultTable: file.defaultTable,
+    messageId: file.messageId,
   };
 });
 

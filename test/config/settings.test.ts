@@ -190,3 +190,15 @@ test.each([
 ])('%s with %j is %d minutes', (typed, variables, minutes) => {
   expect(parse(`shop: { timeout: ${typed} }`, variables).shop.timeoutMs).toBe(minutes * 60_000);
 });
+
+test.each([
+  ['data.orderId', [['data', 'orderId']]],
+  ['[a.b, c]', [['a', 'b'], ['c']]],
+  ['$.args[0].id', [['args', '0', 'id']]],
+])('messageId: %s', (typed, paths) => {
+  expect(parse(`messageId: ${typed}`).messageId).toEqual(paths);
+});
+
+test.each(['a..b', '/data/id', 'items[*].id', '[]'])('messageId: %s is refused', (typed) => {
+  expect(() => parse(`messageId: ${typed}`)).toThrow(/^f:1: messageId.*data\.orderId/);
+});

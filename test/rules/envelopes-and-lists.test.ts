@@ -28,7 +28,8 @@ beforeAll(async () => {
     config: {
       ...MESSAGES_ONLY,
       defaultTable: 'sales.orders',
-      webhooks: [{ name: 'erp', url: hook.url, secret, events: ['numbered.closed'] }],
+      messageId: 'detail.ref',
+      webhooks: [{ name: '仓库', url: hook.url, secret, events: ['numbered.closed'] }],
       rules: {
         close: OWN_RULE,
         [CHINESE]: { table: 'numbered', id: 'order_sn', ...closing, event: 'numbered.closed' },
@@ -54,7 +55,7 @@ test("an envelope closes its order, and not the one that has the envelope's id",
   const [other, wrapped, byPath] = [await own.order(), await own.order(), await own.order()];
 
   await env.publish({ id: other, payload: { orderId: wrapped } });
-  await env.publish({ id: other, data: { id: byPath } });
+  await env.publish({ id: other, detail: { ref: byPath } });
 
   for (const id of [wrapped, byPath]) await firingOf(env, id, 'close');
   expect(await own.status(other)).toBe(0);
