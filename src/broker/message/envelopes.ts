@@ -11,12 +11,12 @@ const OTHER_PAYLOADS = 'body detail content params args object resource record e
 const SIGNATURES = [
   ['specversion'],
   ['jsonrpc'],
-  ['aggregateId'],
-  ['detail-type'],
+  ['aggregateid'],
+  ['detailtype'],
   ['pattern', 'data'],
   ['job', 'data'],
-  ['commandName', 'command'],
-  ['messageType', 'message'],
+  ['commandname', 'command'],
+  ['messagetype', 'message'],
 ];
 /** What envelopes say about their payload. */
 const HEADING = /^(event(type|name|id)?|type|kind|name|topic|action|op|source|subject|time(stamp)?|headers)$/;
@@ -63,7 +63,7 @@ export function barePayloadOf(fields: Fields): unknown[] {
 }
 
 function payloadsOf(fields: Fields): Fields[] {
-  const job = fields.has('commandName') && fields.child('command');
+  const job = fields.has('commandname') && fields.child('command');
   if (job) return [job];
   // A Laravel job that was given the order's model keeps only its class and its id.
   const model = fields.child('order');

@@ -3,7 +3,7 @@ import { readLaravelCommand } from './laravel-job';
 import { parseJson } from './read-body';
 import { JsonNumber } from './read-id';
 
-/** A JSON object, read by names that ignore case and punctuation: `order_sn` finds `orderSn`. */
+/** A JSON object, read by bare names, which have no case or punctuation: `ordersn` finds `orderSn` and `order_sn`. */
 export class Fields {
   private readonly byName = new Map<string, unknown[]>();
   private readonly opened = new Map<string, Fields | undefined>();
@@ -29,15 +29,16 @@ export class Fields {
 
   /** Even as null. */
   has(name: string): boolean {
-    return this.byName.has(bareName(name));
+    return this.byName.has(name);
   }
 
   /** The values under every spelling of the name, without nulls. */
   values(name: string): unknown[] {
-    return this.byName.get(bareName(name))?.filter((value) => value !== null) ?? [];
+    return this.byName.get(name)?.filter((value) => value !== null) ?? [];
   }
 
   child(name: string): Fields | undefined {
+    if (!this.byName.has(name)) return undefined;
     if (!this.opened.has(name)) this.opened.set(name, Fields.of(this.values(name)[0]));
     return this.opened.get(name);
   }

@@ -28,7 +28,7 @@ export function findInLayers(layers: Fields[], key: RowKey, plainIds: boolean): 
   let isInsideContent = false;
   for (const fields of layers) {
     const one = namedIds(fields, key, fields === content);
-    const many = fields.values('orderIds');
+    const many = fields.values('orderids');
     // An order's own `data` may hold a gateway's order id, which no row could have.
     if (many.length > 0 || (one.length > 0 && (!isInsideContent || accepts(key, one)))) return { one, many };
     isInsideContent ||= fields === content;
@@ -38,14 +38,14 @@ export function findInLayers(layers: Fields[], key: RowKey, plainIds: boolean): 
 }
 
 function namedIds(fields: Fields, key: RowKey, isContent: boolean): unknown[] {
-  const orderIds = fields.values('orderId');
+  const orderIds = fields.values('orderid');
   if (key.columns.length > 1) {
     const isWhole = orderIds.some((id) => Array.isArray(id) || Fields.of(id) || accepts(key, [id]));
     const parts = isWhole ? undefined : partsOf(fields, key, isContent);
     return parts ? [parts] : orderIds;
   }
   const [column = 'id'] = key.columns;
-  const isOurs = namesAnOrder(column) || (isContent && column.toLowerCase() !== 'id');
+  const isOurs = namesAnOrder(column) || (isContent && column !== 'id');
   const byColumn = isOurs ? fields.values(column) : [];
   // Beside "orderId", a field such as "code" is the id only where "orderId" looks like the numeric primary key.
   const columnWins =
@@ -57,11 +57,11 @@ function namedIds(fields: Fields, key: RowKey, isContent: boolean): unknown[] {
 /** A key of several columns, from fields named like them. "orderId" stands for the column `id`. */
 function partsOf(fields: Fields, { columns }: RowKey, isContent: boolean): unknown[] | undefined {
   const parts = columns.map((column) => {
-    if (column.toLowerCase() !== 'id') return fields.values(column);
-    return fields.has('orderId') || !isContent ? fields.values('orderId') : fields.values('id');
+    if (column !== 'id') return fields.values(column);
+    return fields.has('orderid') || !isContent ? fields.values('orderid') : fields.values('id');
   });
   const isComplete = parts.every((values) => values.length === 1);
-  return isComplete && (isContent || fields.has('orderId') || columns.some(namesAnOrder))
+  return isComplete && (isContent || fields.has('orderid') || columns.some(namesAnOrder))
     ? parts.flat(1)
     : undefined;
 }
@@ -69,12 +69,12 @@ function partsOf(fields: Fields, { columns }: RowKey, isContent: boolean): unkno
 function plainIdsOf(content: Fields | undefined, layers: Fields[]): unknown[] {
   if (!content) return layers.flatMap(barePayloadOf);
   // Where orderId is present but null, `id` is some other thing's id, such as the event's.
-  return content.has('orderId') ? [] : content.values('id');
+  return content.has('orderid') ? [] : content.values('id');
 }
 
 /** A name such as `order_sn` means the order's wherever it stands. One such as `uuid` may be an envelope's. */
 function namesAnOrder(column: string): boolean {
-  return /order/i.test(column);
+  return column.includes('order');
 }
 
 function accepts(key: RowKey, values: unknown[]): boolean {

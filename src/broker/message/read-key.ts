@@ -4,6 +4,7 @@ import { readId, SEND_JSON, type Unreadable } from './read-id';
 
 /** What a message needs to know of a rule's id. */
 export interface RowKey {
+  /** `readMessage` makes bare names of these before it looks for them. */
   columns: string[];
   /** Whether a row could have this id. */
   accepts(id: string): boolean;

@@ -1,4 +1,5 @@
 import { stringify } from 'lossless-json';
+import { bareName } from '../../config/suggest';
 import { MAX_IDS } from '../wake-up';
 import { isEnvelope, layersOf } from './envelopes';
 import { Fields } from './fields';
@@ -46,7 +47,8 @@ export function readMessage(bytes: Buffer, format = PLAIN_FORMAT): ReadMessage {
   const named = readRule(layers);
   if ('unreadable' in named) return named;
   const known = format.keysOf(named.rule);
-  const keys = known.length > 0 ? known : [PLAIN_KEY];
+  const keys =
+    known.length > 0 ? known.map((key) => ({ ...key, columns: key.columns.map(bareName) })) : [PLAIN_KEY];
   // Rules on one table may know its rows by different columns, and the message may give each.
   const found = keys.flatMap((key) => findIds(body.json, layers, key, format.paths) ?? []);
   if (found.length === 0) return explainNoId(body.json, keys, format.paths);
@@ -64,7 +66,7 @@ function readRule(layers: Fields[]): { rule?: string } | Unreadable {
         unreadable: 'The "rule" is not the name of one rule. Send a name from the settings file, or none.',
       };
     }
-    if (fields.values('orderId').length > 0 || !isEnvelope(fields, [])) break;
+    if (fields.values('orderid').length > 0 || !isEnvelope(fields, [])) break;
   }
   return {};
 }
