@@ -53,6 +53,7 @@ const webhook = section({
     .regex(/^[\p{L}\p{N}\p{M}_.:-]{1,100}$/u, 'Must be at most 100 letters, digits and . : - _')
     .optional(),
   ...endpoint,
+  contentType: oneOf('application/json', 'application/cloudevents+json').optional(),
   events: wordsOf(eventType)
     .refine((events) => events.length > 0, 'Is empty. List some events, or remove the key to get them all.')
     .optional(),

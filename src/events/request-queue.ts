@@ -135,7 +135,7 @@ export class RequestQueue<C extends Claim> {
       setTimeout(() => this.giveBack(claim), CLAIM_FRESH_MS),
     );
     void this.slots.add(async () => {
-      if (this.stopWaiting(claim))
+      if (!this.stopped && this.stopWaiting(claim))
         await new Promise<void>((end) => void this.sending.add(() => this.send(claim, end)));
     });
   }

@@ -2,22 +2,38 @@ import { once } from 'node:events';
 import { createService } from '../../dist';
 import { eventually, historyOf, useEnvironment } from '../support';
 
+// First, so that the service stops before its database is dropped.
+afterAll(() => service?.stop());
 const env = useEnvironment();
 const behaviours = new Map<string, (call) => unknown>();
 const calls = [];
 let service;
 
 beforeAll(async () => {
-  await env.sql(`CREATE TABLE orders (id bigint PRIMARY KEY, open boolean DEFAULT true, due_at timestamptz DEFAULT now())`);
+  await env.sql(
+    `CREATE TABLE orders (id bigint PRIMARY KEY, open boolean DEFAULT true, due_at timestamptz DEFAULT now())`,
+  );
   const handler = (call) => (calls.push(call), behaviours.get(call.id)(call));
   const data = { small: '12.5', large: 'id + 9007199254740992' };
   // `when` alone would go on holding for a closed row.
-  const close = { table: 'orders', due: 'due_at', when: 'id > 0', done: 'NOT open', handler, data, timeout: '2s' };
+  const close = {
+    table: 'orders',
+    due: 'due_at',
+    when: 'id > 0',
+    done: 'NOT open',
+    handler,
+    data,
+    timeout: '2s',
+  };
   const settings = { sweep: '300ms', rules: { close } };
-  service = createService({ databaseUrl: env.databaseUrl, amqpUrl: env.amqpUrl, settings });
+  service = createService({
+    databaseUrl: env.databaseUrl,
+    amqpUrl: env.amqpUrl,
+    settings,
+    logger: { info() {}, warn() {}, error() {} },
+  });
   await service.start();
 });
-afterAll(() => service.stop());
 
 const close = ({ id }) => env.sql('UPDATE orders SET open = false WHERE id = $1', [id]);
 async function order(id: string, behaviour: (call) => unknown) {
