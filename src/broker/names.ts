@@ -27,9 +27,3 @@ export function brokerNames(namespace: string | undefined): BrokerNames {
     waitQueue: (timeoutMs) => `${exchange}.wait.${formatDuration(timeoutMs)}`,
   };
 }
-
-export const {
-  closeQueue: CLOSE_QUEUE,
-  parkedQueue: PARKED_QUEUE,
-  eventsExchange: EVENTS_EXCHANGE,
-} = brokerNames(undefined);

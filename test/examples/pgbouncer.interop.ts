@@ -8,7 +8,7 @@ import {
   startDaemon,
   temporaryFolder,
 } from '../../scripts/servers';
-import { firingOf, MESSAGES_ONLY, openShop, useEnvironment, type Environment } from '../support';
+import { eventually, firingOf, MESSAGES_ONLY, openShop, useEnvironment, type Environment } from '../support';
 import { loadExample, readExample, serveExample } from './example';
 
 beforeAll(() => debianPackages(['pgbouncer']), 1_200_000);
@@ -36,6 +36,7 @@ function usePgbouncer(env: Environment) {
       'pool_mode = transaction',
       'default_pool_size = 2',
       'server_round_robin = 1',
+      'application_name_add_host = 1',
     ];
     writeFileSync(join(folder, 'pgbouncer.ini'), settings.join('\n'));
     pooler.url = Object.assign(server, { port }).href;
@@ -113,5 +114,35 @@ describe('with the bundled shop', () => {
     expect(stored.expires_at).toEqual(expiresAt);
     expect(Math.abs(stored.created_at - Date.now())).toBeLessThan(600_000);
     await expectNothingLeftOnSessions(pooler.url, 'Asia/Shanghai');
+  });
+});
+
+describe('with ?schema= and a namespace', () => {
+  const env = useEnvironment();
+  const pooler = usePgbouncer(env);
+
+  test("a rule that takes 3 s closes that schema's order, and no other", async () => {
+    await env.sql(`
+      CREATE TABLE orders (id int PRIMARY KEY, open bool, due_at timestamptz);
+      INSERT INTO orders VALUES (1, true, now());
+      CREATE SCHEMA staging;
+      CREATE TABLE staging.orders (LIKE orders INCLUDING ALL);
+      INSERT INTO staging.orders TABLE orders`);
+    const close = {
+      table: 'orders',
+      due: { column: 'due_at' },
+      when: 'open',
+      set: 'open = false',
+      then: ['SELECT pg_sleep(3)::text FROM orders WHERE id = ANY($1) AND NOT open'],
+    };
+    const config = { namespace: 'staging', rules: { close } };
+    const service = await env.serve({ config, env: { DATABASE_URL: `${pooler.url}?schema=staging` } });
+
+    await eventually(async () =>
+      expect(await env.sql('SELECT open FROM staging.orders')).toEqual([{ open: false }]),
+    );
+    expect(await env.sql('SELECT open FROM public.orders')).toEqual([{ open: true }]);
+    expect(JSON.stringify(service.logs)).not.toContain('no answer from Postgres');
+    expect(await queryOnce(pooler.url, 'SHOW search_path')).toEqual([{ search_path: '"$user", public' }]);
   });
 });

@@ -1,4 +1,4 @@
-import { CLOSE_QUEUE } from '../../broker/names';
+import type { Conflict } from './find-conflicts';
 import type {
   LastHour,
   LatePaymentStatus,
@@ -16,13 +16,16 @@ const LEFT_FOR_BROKER =
   'They were stored before "broker: off", and only a replica with the broker on can send them.';
 const SWEEP = { minutes: 10, leastFirings: 5, greatestShare: 0.1 };
 
-const MESSAGES: Record<StatusProblem['code'], string> = {
+type Code = Exclude<StatusProblem['code'], Conflict['code']>;
+
+const MESSAGES: Record<Code, string> = {
   paused: 'Firing is paused. End that with "order-timeout resume".',
   overdue: `A row is more than ${LATE_MS / 1000} s overdue. "order-timeout explain ID" says why.`,
   rule_unreadable: 'The rule cannot read its table. "order-timeout doctor" checks it.',
   rows_failed:
     'Rows have failed, and are retried with back-off. Mend the cause, then "order-timeout retry rows".',
-  rows_blocked: 'Rows wait for a lock, for the confirm endpoint, or for a call to close them. They are retried by themselves.',
+  rows_blocked:
+    'Rows wait for a lock, for the confirm endpoint, or for a call to close them. They are retried by themselves.',
   late_payment: 'Orders were paid after they had been closed. Refund each, or reserve its stock again.',
   late_payment_unchecked:
     'Some closed rows cannot be checked for a late payment. Mend "latePayment.when", or the row.',
@@ -51,19 +54,19 @@ const MESSAGES: Record<StatusProblem['code'], string> = {
 
 type Facts = Omit<Status, 'onTime' | 'problems' | 'countLimit'>;
 
-function problem(code: StatusProblem['code'], subject?: string, detail?: string | null): StatusProblem {
+function problem(code: Code, subject?: string, detail?: string | null): StatusProblem {
   return { code, subject: subject ?? null, detail: detail ?? null, message: MESSAGES[code] };
 }
 
 /** What keeps orders open comes first. */
-export function findProblems(facts: Facts): StatusProblem[] {
+export function findProblems(facts: Facts, closeQueue: string): StatusProblem[] {
   const { pausedSince, rules, broker, parked, events, webhooks, lastHour } = facts;
   return [
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
     ...facts.latePayments.flatMap(ofLatePayments),
     ...facts.releaseWarnings.map(ofReleases),
-    ...ofBroker(facts),
+    ...ofBroker(facts, closeQueue),
     !broker.off && sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
     (events.oldestPendingMs ?? 0) > STUCK_EVENT_MS &&
@@ -107,14 +110,17 @@ function ofReleases({ rule, kind, count, ids }: ReleaseWarningStatus): StatusPro
   return problem(`release_${kind}`, rule, ids.join(', ') + (count > ids.length ? `, … (${count})` : ''));
 }
 
-function ofBroker({ broker: { off, error, queues }, pausedSince }: Facts): (StatusProblem | false)[] {
+function ofBroker(
+  { broker: { off, error, queues }, pausedSince }: Facts,
+  closeQueue: string,
+): (StatusProblem | false)[] {
   if (off) return [];
   if (error !== null) return [problem('broker_unreachable', undefined, error)];
   const missing = queues.filter(({ messages }) => messages === null).map(({ name }) => name);
-  const unconsumed = !queues.find(({ name }) => name === CLOSE_QUEUE)?.consumers;
+  const unconsumed = !queues.find(({ name }) => name === closeQueue)?.consumers;
   return [
     missing.length > 0 && problem('queue_missing', missing.join(', ')),
-    unconsumed && pausedSince === null && problem('no_consumer', CLOSE_QUEUE),
+    unconsumed && pausedSince === null && problem('no_consumer', closeQueue),
   ];
 }
 

@@ -1,6 +1,8 @@
-import { PARKED_QUEUE } from '../../broker/names';
-import type { Sql } from '../../database/database';
+import { brokerNames } from '../../broker/names';
+import type { Database, Sql } from '../../database/database';
+import { readLiveReplicas } from '../../database/replicas';
 import { epochMs } from '../../database/sql-text';
+import { compareConsumers, compareReplicas } from './find-conflicts';
 import { findProblems, isOnTime } from './find-problems';
 import type { Installation } from './installation';
 import { readLastHour } from './read-last-hour';
@@ -23,6 +25,9 @@ export type Outstanding = Pick<
 /** Rejects only where Postgres does not answer. */
 export async function readStatus(installation: Installation, readQueues: ReadQueues): Promise<Status> {
   const counting = readQueues();
+  // At the same moment as the consumers are counted, with which they are compared.
+  const replicas = await readLiveReplicas(installation.db);
+  const { closeQueue, parkedQueue } = brokerNames(installation.db.namespace);
   const { parkedInPostgres, ...outstanding } = await readOutstanding(installation);
   const lastHour = await readLastHour(installation.db);
   const releaseWarnings = await readReleaseWarnings(
@@ -30,7 +35,7 @@ export async function readStatus(installation: Installation, readQueues: ReadQue
     outstanding.rules.map(({ rule }) => rule),
   );
   const broker = await counting;
-  const inQueue = broker.queues.find(({ name }) => name === PARKED_QUEUE)?.messages ?? null;
+  const inQueue = broker.queues.find(({ name }) => name === parkedQueue)?.messages ?? null;
   const facts = {
     ...outstanding,
     releaseWarnings,
@@ -38,7 +43,12 @@ export async function readStatus(installation: Installation, readQueues: ReadQue
     parked: { inQueue, inPostgres: parkedInPostgres },
     lastHour,
   };
-  const problems = findProblems(facts);
+  const consumers = broker.queues.find(({ name }) => name === closeQueue)?.consumers ?? 0;
+  const problems = [
+    ...findProblems(facts, closeQueue),
+    ...compareReplicas(installation.db.own.schema, replicas),
+    ...compareConsumers(closeQueue, consumers, replicas),
+  ];
   return { onTime: isOnTime(problems), problems, countLimit: COUNT_LIMIT, ...facts };
 }
 
@@ -60,16 +70,13 @@ export async function readClock(sql: Sql): Promise<Pick<Status, 'serverTime' | '
     pausedMs: number | null;
   }
   const [row] = await sql.rows<Row>(
-    `SELECT ${epochMs('now()')} AS "nowMs", (SELECT ${epochMs('since')} FROM order_timeout.pause) AS "pausedMs"`,
+    `SELECT ${epochMs('now()')} AS "nowMs", (SELECT ${epochMs('since')} FROM ${sql.own.pause}) AS "pausedMs"`,
   );
   const { nowMs, pausedMs } = row as Row;
   return { serverTime: timestampOf(nowMs), pausedSince: timestampOf(pausedMs) };
 }
 
 /** The parked messages that are in Postgres. */
-async function countOverflow(sql: Sql): Promise<number> {
-  const [row] = await sql.rows<{ count: number }>(
-    `SELECT count(*)::int FROM (SELECT FROM order_timeout.parked_messages LIMIT ${COUNT_LIMIT}) parked`,
-  );
-  return row?.count ?? 0;
+function countOverflow(db: Database): Promise<number> {
+  return db.transaction(({ models }) => models.parkedMessage.count({ take: COUNT_LIMIT }));
 }

@@ -30,6 +30,9 @@ export const PROBLEM_CODES = [
   'webhook_failing',
   'webhook_failed',
   'webhook_removed',
+  'database_shared',
+  'vhost_shared',
+  'rules_differ',
 ] as const;
 
 const problem = z.object({

@@ -26,6 +26,12 @@ const PROBLEMS: Record<StatusProblem['code'], string> = {
   events_stuck: '事件等待 RabbitMQ 已超过一分钟。请检查它的告警和绑定了事件的队列。',
   webhook_failing: '发往该 webhook 的事件已等待超过一分钟，稍后会自动重试。',
   webhook_failed: '有投递已最终失败。修复接口后运行“order-timeout retry webhooks”。',
+  database_shared:
+    '两套部署共用了这个 schema，会互相取走事件和定时器，暂停一个也会停掉另一个。请为它们各设一个“namespace”。',
+  vhost_shared:
+    '该队列的消费者多于此数据库中的副本，可能有另一套部署在取走唤醒消息。请为它们各设一个“namespace”。0.1.0 版的副本在升级前也会如此显示。',
+  rules_differ:
+    '各副本运行着该规则的不同版本，谁先发现到期就由谁触发。请完成发布；如果这是两个应用，请为它们各设一个“namespace”。',
   webhook_removed: '有事件在等待一个已从配置中移除的 webhook。请恢复该配置，或删除这些投递。',
 };
 
