@@ -3,7 +3,7 @@ import { useEnvironment } from '../support';
 const env = useEnvironment();
 
 async function doctor(rules) {
-  const config = { defaultTable: Object.values<any>(rules)[0].table, rules };
+  const config = { defaultTable: Object.values<{ table: string }>(rules)[0].table, rules };
   const { findings } = JSON.parse((await env.cli(['doctor', '--json'], { config })).stdout);
   /** What it has against a rule, each as "level: message fix". */
   return (name: string) =>

@@ -73,6 +73,16 @@ describe('row-level security', () => {
         `${allowAll} CREATE POLICY keep ON @ AS RESTRICTIVE FOR DELETE USING (false)`,
         reads,
       ],
+      called: [
+        `CREATE POLICY reading ON @ FOR SELECT USING (true)`,
+        {
+          table: '@',
+          id: 'order_id',
+          set: undefined,
+          done: 'status = 4',
+          call: { url: 'http://127.0.0.1:1/never' },
+        },
+      ],
       owned: [`ALTER TABLE @ OWNER TO ${closer}`, reads],
       exempt_view: [view, readsView],
       exempt_function: [`${routine} SECURITY DEFINER`, calls],
@@ -92,7 +102,7 @@ describe('row-level security', () => {
     const rules = Object.fromEntries(
       Object.entries(CASES).map(([name, [, change]]) => [
         name,
-        { ...base, ...JSON.parse(JSON.stringify(change).replaceAll('@', `t_${name}`)) },
+        JSON.parse(JSON.stringify({ ...base, ...change }).replaceAll('@', `t_${name}`)),
       ]),
     );
     const options = () => ({ config: { defaultTable: 'sales.orders', rules }, env: as(closer) });

@@ -23,7 +23,8 @@ export async function checkJoin(
   { subject, explicit }: Subject,
 ): Promise<Finding[]> {
   const { lines, orders, join } = release;
-  const part = join.find(({ line, order }) => line.name !== order.name) ?? (join.at(-1) as JoinPart);
+  const part = join.find(({ line, order }) => line.name !== order.name) ?? join.at(-1);
+  if (!part) return [];
   const vouched =
     (lines.oid === orders.table.oid && part.line.name === part.order.name) ||
     lines.foreignKeys.some(({ columns }) => columns.includes(part.line.name));

@@ -56,9 +56,9 @@ function body(text: string, role: string | null, doubtful: boolean): Code {
   return { text, caller: role, reader: role, commands: [], doubtful };
 }
 
-function sqlOf({ table, releases, definition }: Rule): string {
+function sqlOf({ table, releases, action, definition }: Rule): string {
   return [
-    `UPDATE ${table.sql}`,
+    `${action.type === 'call' ? 'FROM' : 'UPDATE'} ${table.sql}`,
     ...releases.flatMap(({ lines, stock }) => [`FROM ${lines.sql}`, `UPDATE ${stock.sql}`]),
     ...textsIn(definition, false),
   ].join(';\n');
