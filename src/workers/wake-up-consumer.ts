@@ -84,7 +84,8 @@ export class WakeUpConsumer {
     const inHand = new Set<Promise<void>>();
     const errors: unknown[] = [];
     let rowsInHand = 0;
-    while (!subscription.ended && !signal.aborted) {
+    const isOpen = (): boolean => !subscription.ended && !signal.aborted;
+    while (isOpen()) {
       for (const batch of readWakeUps(await subscription.take(WAKE_UP_BATCH), this.parts.rules)) {
         rowsInHand += batch.rows.length;
         const handled = this.handleBatch(subscription, batch)
@@ -98,8 +99,8 @@ export class WakeUpConsumer {
           });
         inHand.add(handled);
         // The prefetch window counts messages, and each may name a thousand rows.
-        while (rowsInHand >= ROWS_IN_HAND && !subscription.ended) await Promise.race(inHand);
-        if (subscription.ended) break;
+        while (rowsInHand >= ROWS_IN_HAND && isOpen()) await Promise.race(inHand);
+        if (!isOpen()) break;
       }
     }
     this.state = errors[0] instanceof PausedError ? 'paused' : 'stopped';

@@ -113,7 +113,7 @@ test.each([
     /^f:1: Unknown key "sweeep". Did you mean "sweep"\?\nf:2: retention: "30" has no unit/,
   ],
   ['shop:\n  remind_before: 5m', /^f:2: shop: Unknown key "remind_before". Did you mean "remindBefore"\?$/],
-  ['colour: red', /^f:1: Unknown key "colour". The keys here are timeouts, sweep/],
+  ['colour: red', /^f:1: Unknown key "colour". The keys here are .*timeouts, sweep/],
   ['shop:\ntimeout: 5m', /^f:2: "timeout" belongs under "shop"/],
   [withRule('after: 30m'), /^f:5: rules\.r: "after" belongs under "due"/],
   ['shop:\n\ttimeout: 5m', /^f:2: Is indented with a tab/],

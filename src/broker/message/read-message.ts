@@ -5,7 +5,7 @@ import { isEnvelope, layersOf } from './envelopes';
 import { Fields } from './fields';
 import { findAtPaths, findInLayers, type Found } from './find-ids';
 import { readBody } from './read-body';
-import { JsonNumber, SEND_JSON, type Unreadable } from './read-id';
+import { JsonNumber, type Unreadable } from './read-id';
 import { readKey, readOneKey, type RowKey } from './read-key';
 
 export interface MessageFormat {
