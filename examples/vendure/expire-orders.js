@@ -29,6 +29,9 @@ async function expireOrders(app, { after }) {
           concurrency: 4,
           data: { code: 'code' },
           event: 'order.closed',
+          latePayment: {
+            when: `EXISTS (SELECT FROM payment p WHERE p."orderId" = "order".id AND p.state = 'Settled')`,
+          },
         },
       },
     },
@@ -66,7 +69,8 @@ async function cancelOrder(app, orderId) {
 
 /** Vendure returns a refusal. Thrown, it rolls back, and the service shows it as the row's reason. */
 function must(result) {
-  if (isGraphQlErrorResult(result)) throw new Error(`${result.errorCode}: ${result.message}`);
+  if (isGraphQlErrorResult(result))
+    throw new Error(`${result.errorCode} ${result.paymentErrorMessage ?? ''}`);
 }
 
 module.exports = { expireOrders };

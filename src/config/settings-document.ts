@@ -36,7 +36,7 @@ const isPlainKey = (key: PropertyKey) => /^[\p{L}\p{N}\p{M}_-]+$/u.test(String(k
 const startsWith = (path: Path, start: Path) => start.every((key, index) => key === path[index]);
 
 const isSql = ([top, , key]: Path) =>
-  top === 'rules' && ['when', 'set', 'then', 'done', 'data'].includes(String(key));
+  top === 'rules' && ['when', 'set', 'then', 'done', 'data', 'latePayment'].includes(String(key));
 
 /** A settings file as YAML: its values, and where each one stands. */
 export class SettingsDocument {

@@ -38,10 +38,13 @@ const APP_TEST = `
   const { prisma } = require('./orders');
   test('the app cancels an overdue order', async () => {
     const app = createApp({ pluginTimeout: 0 });
-    const order = (await app.inject({ method: 'POST', url: '/orders', body: { productId: 1, quantity: 5 } })).json();
+    const url = await app.listen({ host: '127.0.0.1', port: 0 });
+    const headers = { 'content-type': 'application/json' };
+    const post = (path, body = {}) => fetch(url + path, { method: 'POST', headers, body: JSON.stringify(body) });
+    const order = await (await post('/orders', { productId: 1, quantity: 5 })).json();
     await prisma.order.update({ where: { id: order.id }, data: { createdAt: new Date(Date.now() - 31 * 60_000) } });
     while (await prisma.order.count({ where: { status: 'UNPAID' } })) await new Promise((end) => setTimeout(end, 50));
-    expect((await app.inject({ method: 'POST', url: '/orders/' + order.id + '/pay' })).statusCode).toBe(409);
+    expect((await post('/orders/' + order.id + '/pay')).status).toBe(409);
     await app.close();
   }, 60_000);`;
 

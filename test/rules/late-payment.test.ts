@@ -9,6 +9,7 @@ import {
   OWN_RULE,
   OWN_TABLES,
   ownTables,
+  startHttpMock,
   useEnvironment,
   watchEvents,
 } from '../support';
@@ -20,7 +21,7 @@ const config = { sweep: '200ms', rules: { close: { ...OWN_RULE, latePayment } } 
 describe('a running service', () => {
   const env = useEnvironment();
   const shop = ownTables(env);
-  let service, events;
+  let service, replica, events;
 
   const setStatus = (id: string, status: number) =>
     env.sql('UPDATE sales.orders SET status = $2 WHERE id = $1', [id, status]);
@@ -29,14 +30,14 @@ describe('a running service', () => {
   const problems = async () => (await service.request('GET', '/v1/status')).body.problems;
 
   /** Brings the next round forward, and waits for its end. */
-  async function round(span = 'recent') {
+  async function round(span = 'recent', rules = 1) {
     const [{ now }] = await env.sql('SELECT now()::text');
     const between = 'span = $1 AND after_id IS NULL';
     await eventually(async () => {
       const scans = 'order_timeout.late_payment_scans';
       await env.sql(`UPDATE ${scans} SET next_at = now() WHERE ${between} AND started_at < $2`, [span, now]);
       const ended = `SELECT FROM ${scans} WHERE ${between} AND started_at >= $2 AND next_at >= started_at + '20s'`;
-      return (await env.sql(ended, [span, now])).length === 1;
+      return (await env.sql(ended, [span, now])).length === rules;
     }, 60_000);
   }
 
@@ -50,7 +51,7 @@ describe('a running service', () => {
       SELECT rule, -age, 'sweep', now() - age * interval '1 minute'
       FROM generate_series(14400, 1, -1) age, unnest('{close, other}'::text[]) rule ORDER BY age DESC;
       UPDATE sales.orders SET status = 1 WHERE id IN (-14000, -10200, -10000, -5000, -30)`);
-    [service] = await Promise.all([env.serve({ config }), env.serve({ config })]);
+    [service, replica] = await Promise.all([env.serve({ config }), env.serve({ config })]);
     events = await watchEvents(env, 'order.paid_after_close');
   });
 
@@ -61,6 +62,13 @@ describe('a running service', () => {
       LATE,
     ]);
     expect(notices.map(({ row_id }) => row_id)).toEqual(['-10000', '-30', '-5000']);
+    const pauses = `SELECT span, (next_at - started_at)::text AS every FROM order_timeout.late_payment_scans ORDER BY 1`;
+    await eventually(async () =>
+      expect(await env.sql(pauses)).toEqual([
+        { span: 'all', every: '00:30:00' },
+        { span: 'recent', every: '00:00:20' },
+      ]),
+    );
     await env.sql('UPDATE sales.orders SET status = 4 WHERE id < 0');
   });
 
@@ -71,9 +79,9 @@ describe('a running service', () => {
     await eventually(async () => (await historyOf(env, again)).length === 2);
     await env.sql('UPDATE sales.orders SET status = 1 WHERE id IN ($1, $2)', [id, again]);
 
-    await eventually(() => expect(events.of(id)).toHaveLength(1), 60_000);
-    await round('all');
+    await Promise.all([round(), round('all')]);
 
+    await eventually(() => expect(events.of(id)).toHaveLength(1));
     const { fired_at, due_at } = await firingOf(env, id, 'close');
     expect(Object.keys(events.of(id)[0].data)).toEqual(['rule', 'dueAt', 'closedAt']);
     expect(events.of(id)[0].data).toMatchObject({ rule: 'close' });
@@ -130,6 +138,37 @@ describe('a running service', () => {
 
     expect(await payment).toMatchObject({ code: '23514' });
     expect([await shop.status(onTime), await shop.status(racing)]).toEqual([1, 4]);
+  });
+
+  test('a restart repeats no event, and a close by "call" is watched too', async () => {
+    const notices = () =>
+      env.sql(`SELECT rule, row_id FROM order_timeout.history WHERE source = 'scan' ORDER BY id`);
+    const before = await notices();
+    await Promise.all([service.stop(), replica.stop()]);
+    const id = await shop.order({ status: 7 });
+    const endpoint = await startHttpMock(async () => void (await setStatus(id, 8)));
+    const { table, due } = OWN_RULE;
+    const call = { url: endpoint.url };
+    const cancel = {
+      table,
+      due,
+      when: 'status = 7',
+      done: 'status = 8',
+      call,
+      data: { method: 'method' },
+      latePayment,
+    };
+    await env.serve({ config: { ...config, rules: { ...config.rules, cancel } } });
+    await firingOf(env, id, 'cancel');
+    await setStatus(id, 1);
+
+    await round('all', 2);
+
+    expect(await notices()).toEqual([...before, { rule: 'cancel.late-payment', row_id: id }]);
+    await eventually(() =>
+      expect(events.of(id)).toMatchObject([{ data: { rule: 'cancel', data: { method: 'card' } } }]),
+    );
+    await endpoint.close();
   });
 
   test('does not start on a condition that Postgres refuses', async () => {
