@@ -6,7 +6,7 @@ import typescript from 'typescript-eslint';
 const { importDirection } = require('./scripts/checks/import-direction.ts', import.meta.url);
 
 export default defineConfig(
-  globalIgnores(['dist', 'src/database/generated']),
+  globalIgnores(['dist', 'src/database/generated', 'src/database/mysql/generated']),
   js.configs.recommended,
   typescript.configs.strict,
   {

@@ -1,4 +1,4 @@
-// `npm run build`: generates the Prisma client, compiles src/ and copies its assets. Skips what is up to date.
+// `npm run build`: generates the Prisma clients, compiles src/ and copies its assets. Skips what is up to date.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
@@ -15,7 +15,6 @@ import { join, relative } from 'node:path';
 import { bin } from '../package.json';
 
 const STATE = 'node_modules/.cache/order-timeout';
-const GENERATED = 'src/database/generated';
 const BUILD_INFO = join(STATE, 'tsbuildinfo');
 
 function listFiles(folder: string): string[] {
@@ -54,9 +53,12 @@ function runTool(name: string, args: string[], env: NodeJS.ProcessEnv = {}): voi
   process.exit(1);
 }
 
-function generateClient(): void {
+function generateClient(schema: string): void {
   // The CLI downloads its schema engine unless it is given the path of one, though `generate` never runs it.
-  runTool('prisma', ['generate'], { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' });
+  runTool('prisma', ['generate', '--schema', schema], {
+    PRISMA_SCHEMA_ENGINE_BINARY: process.execPath,
+    CHECKPOINT_DISABLE: '1',
+  });
 }
 
 function compile(outputIntact: boolean): void {
@@ -76,5 +78,8 @@ function compile(outputIntact: boolean): void {
 
 process.chdir(join(__dirname, '..'));
 mkdirSync(STATE, { recursive: true });
-step('generate', ['prisma/schema.prisma'], GENERATED, generateClient);
+for (const [name, folder] of Object.entries({ generate: '', 'generate-mysql': 'mysql' })) {
+  const schema = join('prisma', folder, 'schema.prisma');
+  step(name, [schema], join('src/database', folder, 'generated'), () => generateClient(schema));
+}
 step('compile', ['tsconfig.json', ...listFiles('src')], 'dist', compile);

@@ -1,0 +1,24 @@
+/** The pieces of SQL that the databases spell differently, so that a statement without other differences is written once. */
+export interface Dialect {
+  /** For messages. */
+  product: 'Postgres' | 'MySQL';
+  identifier(name: string): string;
+  literal(text: string): string;
+  /** An instant, as our own tables hold them. It stands still for at least one statement. */
+  now: string;
+  /** To add to or subtract from an instant. */
+  intervalMs(msSql: string | number): string;
+  /** Of an instant only, not of a difference between two. */
+  epochMs(instantSql: string): string;
+  fromEpochMs(msSql: string): string;
+  text(sql: string): string;
+  /** Arrives as a JavaScript number, which a bare count or sum does not. */
+  number(sql: string): string;
+  /** True where a column of ours is in the parameter, whose value `list` makes. */
+  oneOf(columnSql: string, parameter: string, type: 'text' | 'bigint'): string;
+  list(values: readonly string[]): unknown;
+  /** JSON text. */
+  jsonObject(fields: Record<string, string>): string;
+  /** An aggregate: the JSON text of an array with one array for each row, in no order. */
+  jsonRows(columns: string[]): string;
+}

@@ -1,0 +1,22 @@
+import type { Dialect } from '../dialect';
+import { epochMs, fromEpochMs, identifier, intervalMs, literal, NOW } from './sql-text';
+
+export const mysqlDialect: Dialect = {
+  product: 'MySQL',
+  identifier,
+  literal,
+  now: NOW,
+  intervalMs,
+  epochMs,
+  fromEpochMs,
+  text: (sql) => `CAST(${sql} AS CHAR)`,
+  number: (sql) => `((${sql}) + 0e0)`,
+  oneOf: (column, parameter) => `${column} IN (${parameter})`,
+  list: (values) => values,
+  jsonObject: (fields) =>
+    `CAST(JSON_OBJECT(${Object.entries(fields)
+      .map(([name, sql]) => `${literal(name)}, ${sql}`)
+      .join(', ')}) AS CHAR)`,
+  // As text, because MariaDB does not always say that a value is JSON.
+  jsonRows: (columns) => `coalesce(CAST(JSON_ARRAYAGG(JSON_ARRAY(${columns.join(', ')})) AS CHAR), '[]')`,
+};

@@ -1,0 +1,18 @@
+import type { Dialect } from '../dialect';
+import { arrayValue, epochMs, fromEpochMs, identifier, intervalMs, literal } from '../sql-text';
+
+export const postgresDialect: Dialect = {
+  product: 'Postgres',
+  identifier,
+  literal,
+  now: 'now()',
+  intervalMs,
+  epochMs,
+  fromEpochMs,
+  text: (sql) => `(${sql})::text`,
+  number: (sql) => `(${sql})::float8`,
+  oneOf: (column, parameter, type) => `${column} = ANY(${parameter}::${type}[])`,
+  list: arrayValue,
+  jsonObject: (fields) => `json_build_object(${Object.entries(fields).map(([name, sql]) => `${literal(name)}, ${sql}`).join(', ')})::text`,
+  jsonRows: (columns) => `coalesce(json_agg(json_build_array(${columns.join(', ')})), '[]')::text`,
+};
