@@ -7,7 +7,8 @@ import {
 } from './config/environment';
 import type { Settings } from './config/settings';
 import { CONNECTIONS } from './config/tuning';
-import { Database } from './database/database';
+import type { Database } from './database/database';
+import { openDatabase } from './database/open';
 import type { Api } from './http/app';
 import { createServer, type ServerParts } from './http/server';
 import type { Log } from './observe/log';
@@ -57,11 +58,11 @@ async function runService(
   const aborted = once(signal, 'abort');
   const metrics = createMetrics({ ofProcess: options.ownsProcess });
   const problems = new Problems(log);
-  // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
-  const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(settings).length;
   const { namespace } = settings;
-  const db = new Database(databaseUrl, { connections, namespace });
-  const requestDb = new Database(databaseUrl, { namespace });
+  // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
+  const requestDb = openDatabase(databaseUrl, { namespace });
+  const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(requestDb, settings).length;
+  const db = openDatabase(databaseUrl, { connections, namespace });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   let heartbeat: Heartbeat | undefined;
   const server: ServerParts = {
@@ -78,7 +79,7 @@ async function runService(
   const app = options.listens ? createServer(server) : undefined;
   try {
     if (app) await listen(app, environment, log);
-    const prepare = () => prepareRules({ db, databaseUrl, settings, applyMigrations, log });
+    const prepare = () => prepareRules({ db, settings, applyMigrations, log });
     const rules = await oncePostgresAnswers(prepare, problems, signal);
     if (!rules || signal.aborted) return;
     heartbeat = new Heartbeat(db, describeReplica(settings, rules.all, amqpUrls), problems);

@@ -1,5 +1,5 @@
 import { parseSettings } from '../../dist/config/load-settings';
-import { Database } from '../../dist/database/database';
+import { openDatabase } from '../../dist/database/open';
 import { bindRule } from '../../dist/rules/bind-rule';
 import type { Engine } from '../../dist/firing/engine';
 import { findDue } from '../../dist/firing/find-due';
@@ -14,7 +14,7 @@ export interface Transaction {
 }
 
 export async function openTransaction(databaseUrl: string): Promise<Transaction> {
-  const db = new Database(databaseUrl);
+  const db = openDatabase(databaseUrl);
   const { shop } = parseSettings('');
   const definition = shop && shopRules(shop).find(({ name }) => name === CLOSE_RULE);
   if (!definition) throw new Error(`The default settings have no rule ${CLOSE_RULE}.`);

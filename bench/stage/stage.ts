@@ -1,5 +1,5 @@
 import { Pool } from 'pg';
-import { migrate } from '../../dist/database/migrate';
+import { migrate } from '../../dist/database/postgres/migrate';
 import { createDatabase, createVhost } from '../../scripts/servers';
 import { checkOutcome, createStock } from './orders';
 import { startRedis, type Redis, type Servers } from './servers';

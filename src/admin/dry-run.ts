@@ -1,10 +1,10 @@
 import type { Database } from '../database/database';
 import type { Log } from '../observe/log';
-import { awaitingFiring, overdue, withinLookBack } from '../rules/conditions';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import { awaitingFiring, overdue, withinLookBack } from '../database/rule/conditions';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { countRows, findOverdue, type OverdueRow } from '../firing/find-overdue';
 import { readLines, readTotals, type Lines } from '../firing/read-lines';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import { despiteRaisingRows } from './doctor/raising-rows';
 import { tryRule, type Trial } from './effects/try-rule';
 

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../config/error';
 import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
-import { describeError, isContention, isUnavailable, postgresError } from '../database/errors';
-import { migrate, pendingMigrations } from '../database/migrate';
+import { describeError, isContention, isUnavailable, serverError } from '../database/errors';
 import { checkIntent } from './doctor/check-intent';
 import { admit } from './doctor/check-rows';
 import { checkRules } from './doctor/check-rules';
@@ -17,25 +16,18 @@ const RETRY_MS = 500;
 
 export interface Preparation {
   db: Database;
-  databaseUrl: string;
   settings: Settings;
   applyMigrations: boolean;
   log: Log;
 }
 
 /** Migrates, checks the rules, and throws a `ConfigError` with every fatal finding. */
-export async function prepareRules({
-  db,
-  databaseUrl,
-  settings,
-  applyMigrations,
-  log,
-}: Preparation): Promise<RuleSet> {
-  const pending = await pendingMigrations(db);
+export async function prepareRules({ db, settings, applyMigrations, log }: Preparation): Promise<RuleSet> {
+  const pending = await db.pendingMigrations();
   if (pending.length > 0) {
     if (!applyMigrations)
       throw new ConfigError(`Migrations are pending: ${pending.join(', ')}. Run "order-timeout migrate".`);
-    log.info({ applied: await migrate(databaseUrl, settings.namespace) }, 'migrated');
+    log.info({ applied: await db.migrate() }, 'migrated');
   }
   const { rules, findings } = await checkRules(db, settings, true);
   const fatal = findings.filter(({ level }) => level === 'fatal');
@@ -58,7 +50,7 @@ export async function oncePostgresAnswers<T>(
       problems.report('postgres', undefined);
       return result;
     } catch (error) {
-      if (/^(28|3D000)/.test(postgresError(error)?.code ?? '')) {
+      if (/^(28|3D000)/.test(serverError(error)?.code ?? '')) {
         throw new ConfigError(
           `DATABASE_URL: Postgres refuses it: ${describeError(error)}. Check its user, password and database.`,
         );

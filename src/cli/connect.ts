@@ -4,7 +4,6 @@ import { Link } from '../broker/link';
 import { requireAmqpUrls } from '../config/environment';
 import { ConfigError } from '../config/error';
 import type { Database } from '../database/database';
-import { pendingMigrations } from '../database/migrate';
 import { loadContext, withDatabase, type Context } from './context';
 
 /** Runs a command on the database of an installation that has been started before. */
@@ -14,7 +13,7 @@ export function withInstalled<T>(
 ): Promise<T> {
   const context = loadContext(invoked);
   const onceMigrated = async (db: Database): Promise<T> => {
-    const pending = await pendingMigrations(db);
+    const pending = await db.pendingMigrations();
     if (pending.length === 0) return work(db, context);
     throw new ConfigError(
       `Migrations are pending: ${pending.join(', ')}. Check that DATABASE_URL and the settings are the service's, or run "order-timeout migrate".`,

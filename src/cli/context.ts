@@ -2,7 +2,8 @@ import { Command } from 'commander';
 import { loadEnvironment, requireDatabaseUrl, type Environment } from '../config/environment';
 import { loadSettings } from '../config/load-settings';
 import type { Settings } from '../config/settings';
-import { Database } from '../database/database';
+import type { Database } from '../database/database';
+import { openDatabase } from '../database/open';
 
 export interface Context {
   environment: Environment;
@@ -26,7 +27,7 @@ export async function withDatabase<T>(
   work: (db: Database) => Promise<T>,
   namespace?: string,
 ): Promise<T> {
-  const db = new Database(requireDatabaseUrl(environment), { connections: 2, namespace });
+  const db = openDatabase(requireDatabaseUrl(environment), { connections: 2, namespace });
   try {
     return await work(db);
   } finally {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { requireDatabaseUrl, requireTokenBeyondLoopback, type Environment } from '../config/environment';
 import { ConfigError } from '../config/error';
 import type { Settings } from '../config/settings';
-import { Database } from '../database/database';
-import { pendingMigrations } from '../database/migrate';
+import type { Database } from '../database/database';
+import { openDatabase } from '../database/open';
 import { checkRules } from '../admin/doctor/check-rules';
 import { createServer } from '../http/server';
 import type { Log } from '../observe/log';
@@ -31,7 +31,7 @@ export interface DryRunOptions {
 
 /** Reports rows as they fall due. It commits nothing to Postgres: no migration, no broker, no call to a hook. */
 export async function runDry(options: DryRunOptions, signal: AbortSignal): Promise<void> {
-  const db = new Database(requireDatabaseUrl(options.environment), { namespace: options.settings.namespace });
+  const db = openDatabase(requireDatabaseUrl(options.environment), { namespace: options.settings.namespace });
   try {
     if (options.effects) await showEffects(await prepare(db, options), options.effects);
     else if (options.once) await (await prepare(db, options)).report();
@@ -83,7 +83,7 @@ async function watch(db: Database, options: DryRunOptions, signal: AbortSignal):
 
 /** A rule that `serve` would refuse for its old rows is still listed: seeing them is how one chooses `since`. */
 async function prepare(db: Database, { settings, log, effects }: DryRunOptions): Promise<DryRun> {
-  const migrated = (await pendingMigrations(db)).length === 0;
+  const migrated = (await db.pendingMigrations()).length === 0;
   const { rules, findings } = await checkRules(db, settings, migrated);
   const broken = findings.filter(({ level, subject }) => level === 'fatal' && !subject.endsWith('.since'));
   if (broken.length > 0) throw new ConfigError(broken.map(describeFinding).join('\n\n'));

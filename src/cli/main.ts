@@ -2,7 +2,7 @@
 import { Command } from 'commander';
 import { ConfigError } from '../config/error';
 import { description, version } from '../config/manifest';
-import { describeError, isUnavailable, postgresError } from '../database/errors';
+import { describeError, isUnavailable, serverError } from '../database/errors';
 import { doctorCommand } from './doctor';
 import { explainCommand } from './explain';
 import { initCommand } from './init';
@@ -52,6 +52,6 @@ function explain(error: unknown): string {
   if (error instanceof ConfigError) return error.message;
   if (isUnavailable(error))
     return `${describeError(error)}\nCheck DATABASE_URL, and that Postgres is running.`;
-  if (postgresError(error)) return `Postgres answered: ${describeError(error)}`;
+  if (serverError(error)) return `Postgres answered: ${describeError(error)}`;
   return error instanceof Error ? (error.stack ?? error.message) : String(error);
 }

@@ -1,18 +1,19 @@
 import type { Command } from 'commander';
 import { requireDatabaseUrl } from '../config/environment';
-import { migrate } from '../database/migrate';
+import { openDatabase } from '../database/open';
 import { command, loadContext } from './context';
 import { print, printJson } from './terminal';
 
 export const migrateCommand = command(
   'migrate',
-  'Create or update the tables in the schema order_timeout, or in that of the namespace.',
+  "Create or update the service's own tables, or those of the namespace.",
   ['migrate'],
 )
   .option('--json', 'print JSON')
   .action(async ({ json }: { json?: boolean }, invoked: Command) => {
     const { environment, settings } = loadContext(invoked);
-    const applied = await migrate(requireDatabaseUrl(environment), settings.namespace);
+    const db = openDatabase(requireDatabaseUrl(environment), { namespace: settings.namespace });
+    const applied = await db.migrate().finally(() => db.close());
     if (json) printJson({ applied });
     else print(applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The database is up to date.');
   });

@@ -2,7 +2,7 @@ import { InvalidArgumentError, type Command } from 'commander';
 import type { Link } from '../broker/link';
 import { ConfigError } from '../config/error';
 import type { Database } from '../database/database';
-import { describeError, isUnavailable, postgresError } from '../database/errors';
+import { describeError, isUnavailable, serverError } from '../database/errors';
 import { discardParked, replayParked } from '../admin/repair/clear-parked';
 import { LISTED_BY_DEFAULT, listParked } from '../admin/reports/list-parked';
 import type { ParkedList } from '../admin/reports/parked-schema';
@@ -78,7 +78,7 @@ function withBoth<T>(
   return withInstalled(invoked, (db, context) =>
     withLink(context, (link) =>
       work(db, link).catch((error: unknown) => {
-        if (!link || isUnavailable(error) || postgresError(error)) throw error;
+        if (!link || isUnavailable(error) || serverError(error)) throw error;
         throw new ConfigError(
           `RabbitMQ: ${describeError(error)}\nNo message was lost. Check AMQP_URL, and "order-timeout status".`,
         );

@@ -1,7 +1,7 @@
 import { columnsIn } from '../admin/doctor/column-names';
 import type { RuleEffects } from '../admin/dry-run';
 import type { Change, Effects, StockChange, Trial } from '../admin/effects/try-rule';
-import { tableLabel, type Rule } from '../rules/rule';
+import { tableLabel, type Rule } from '../database/rule/rule';
 import { countOf, oneLine, printTable } from './table';
 import { print } from './terminal';
 

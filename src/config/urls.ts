@@ -8,8 +8,16 @@ export const AMQP_URL_EXAMPLE = 'amqp://user:password@localhost:5672';
 export function readDatabaseUrl(typed: string): string {
   const text = withoutDriver(typed);
   // With a Unix socket the host may be left out (postgresql://user@/shop?host=/run), which URL refuses.
-  parseUrl(text.replace('@/', '@localhost/'), ['postgresql', 'postgres'], DATABASE_URL_EXAMPLE);
+  parseUrl(
+    text.replace('@/', '@localhost/'),
+    ['postgresql', 'postgres', 'mysql', 'mariadb'],
+    DATABASE_URL_EXAMPLE,
+  );
   return text;
+}
+
+export function isMysqlUrl(url: string): boolean {
+  return /^(mysql|mariadb):/i.test(url);
 }
 
 /** A URL from a JDBC or SQLAlchemy application names its driver, and spells two parameters in that driver's way. */

@@ -1,20 +1,28 @@
-import { PrismaPg } from '@prisma/adapter-pg';
-import { NoAnswerError, postgresError, WriteInReadError } from './errors';
-import { Prisma, PrismaClient } from './generated/client';
-import { ownTables, type OwnTables } from './own-tables';
-import { POOL_WAIT_MS, STATEMENT_TIMEOUT_MS, WatchedPool } from './pool';
-import { schemaIn } from './search-path';
-import { literal } from './sql-text';
+import type { Catalog } from './catalog';
+import type { Checks } from './checks';
+import type { Dialect } from './dialect';
+import type { FiringSteps } from './firing-steps';
+import type { Prisma } from './generated/client';
+import type { OwnTables } from './own-tables';
+import type { Store } from './store';
 
-/** Frees the locks of a frozen or cut-off replica, which would otherwise stall every checkout. */
-const IDLE_IN_TRANSACTION_MS = 3000;
-const READ_ONLY_SERVER = '25006';
+/** All that differs between the databases. The rest of the service is written once, against this. */
+export interface Backend {
+  dialect: Dialect;
+  catalog: Catalog;
+  firing: FiringSteps;
+  store: Store;
+  checks: Checks;
+  /** The migrations create the tables of the bundled shop. */
+  hasBundledShop: boolean;
+}
 
 export interface Sql {
   namespace: string | undefined;
   /** The URL's `?schema=`. */
   shopSchema: string | undefined;
   own: OwnTables;
+  readonly backend: Backend;
   rows<Row>(text: string, ...values: unknown[]): Promise<Row[]>;
   /** Resolves to the number of rows affected. */
   run(text: string, ...values: unknown[]): Promise<number>;
@@ -29,8 +37,9 @@ export interface TransactionOptions {
   /** UTC unless given. `null` keeps the database's own. */
   zone?: string | null;
   lockTimeoutMs?: number;
+  statementTimeoutMs?: number;
   readOnly?: boolean;
-  /** Further statements without parameters, sent along with the settings to save a round trip. */
+  /** Further statements in the database's own SQL, without parameters, sent along with the settings. */
   prelude?: string[];
 }
 
@@ -39,98 +48,11 @@ export interface DatabaseOptions {
   namespace?: string;
 }
 
-/** Prisma over a watched pool. It keeps no session state, so it works behind a transaction pooler. */
-export class Database implements Sql {
-  readonly namespace: string | undefined;
-  readonly shopSchema: string | undefined;
-  readonly own: OwnTables;
-  private readonly pool: WatchedPool;
-  private readonly prisma: PrismaClient;
-
-  constructor(url: string, { connections = 10, namespace }: DatabaseOptions = {}) {
-    this.namespace = namespace;
-    this.shopSchema = schemaIn(url);
-    this.own = ownTables(namespace);
-    this.pool = new WatchedPool(url, connections);
-    const adapter = new PrismaPg(this.pool, { schema: this.own.schema });
-    this.prisma = new PrismaClient({ adapter, errorFormat: 'minimal' });
-  }
-
-  rows<Row>(text: string, ...values: unknown[]): Promise<Row[]> {
-    return this.call(this.prisma.$queryRawUnsafe<Row[]>(text, ...values));
-  }
-
-  run(text: string, ...values: unknown[]): Promise<number> {
-    return this.call(this.prisma.$executeRawUnsafe(text, ...values));
-  }
-
-  async transaction<T>(work: (tx: Transaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
-    let own: { error: unknown } | undefined;
-    const attempt = async (models: Prisma.TransactionClient): Promise<T> => {
-      const tx: Transaction = {
-        namespace: this.namespace,
-        shopSchema: this.shopSchema,
-        own: this.own,
-        models,
-        rows: <Row>(text: string, ...values: unknown[]) =>
-          this.call(models.$queryRawUnsafe<Row[]>(text, ...values), options.readOnly),
-        run: (text, ...values) => this.call(models.$executeRawUnsafe(text, ...values), options.readOnly),
-      };
-      try {
-        await tx.run(openingStatements(options));
-        return await work(tx);
-      } catch (error) {
-        if (!isFromPrisma(error)) own = { error };
-        throw error;
-      }
-    };
-    // Prisma's own time-out does not cancel a query, so Postgres enforces the limits instead.
-    const limits = { maxWait: 2 * POOL_WAIT_MS, timeout: 20 * STATEMENT_TIMEOUT_MS };
-    try {
-      return await this.call(this.prisma.$transaction(attempt, limits));
-    } catch (error) {
-      throw own ? own.error : error;
-    }
-  }
-
-  async close(): Promise<void> {
-    await this.prisma.$disconnect();
-    await this.pool.close();
-  }
-
-  private async call<T>(query: Promise<T>, readOnly = false): Promise<T> {
-    try {
-      return await query;
-    } catch (error) {
-      const answer = postgresError(error);
-      if (!answer) throw new NoAnswerError(error);
-      if (answer.code === READ_ONLY_SERVER && readOnly) throw new WriteInReadError(error);
-      // After a failover, old connections lead to a standby for as long as they live.
-      if (answer.code === READ_ONLY_SERVER) this.pool.dropConnections();
-      throw error;
-    }
-  }
-}
-
-function openingStatements(options: TransactionOptions): string {
-  const { zone = 'UTC', lockTimeoutMs = 5000, readOnly = false, prelude = [] } = options;
-  return [
-    // "Lock first, judge second" needs a new snapshot for each statement, whatever the database's default.
-    `SET TRANSACTION ISOLATION LEVEL READ COMMITTED${readOnly ? ', READ ONLY' : ''}`,
-    `SET LOCAL lock_timeout = ${lockTimeoutMs}`,
-    `SET LOCAL statement_timeout = ${STATEMENT_TIMEOUT_MS}`,
-    `SET LOCAL idle_in_transaction_session_timeout = ${IDLE_IN_TRANSACTION_MS}`,
-    ...(zone === null ? [] : [`SET LOCAL timezone = ${literal(zone)}`, 'SET LOCAL datestyle = ISO']),
-    ...prelude,
-  ].join(';');
-}
-
-/** A model call whose link fails throws the driver's bare error, which carries no mark but its text. */
-function isFromPrisma(error: unknown): boolean {
-  return (
-    error instanceof Prisma.PrismaClientKnownRequestError ||
-    error instanceof Prisma.PrismaClientUnknownRequestError ||
-    (error instanceof Error &&
-      /^(Connection terminated|Client has encountered a connection error)/.test(error.message))
-  );
+export interface Database extends Sql {
+  transaction<T>(work: (tx: Transaction) => Promise<T>, options?: TransactionOptions): Promise<T>;
+  /** The names of the migrations that it lacks. Throws a `ConfigError` where this version cannot work with it. */
+  pendingMigrations(): Promise<string[]>;
+  /** Applies them, and resolves to their names. */
+  migrate(): Promise<string[]>;
+  close(): Promise<void>;
 }

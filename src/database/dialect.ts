@@ -2,6 +2,8 @@
 export interface Dialect {
   /** For messages. */
   product: 'Postgres' | 'MySQL';
+  /** For messages: a clause that says which names must be quoted. */
+  quotingAdvice: string;
   identifier(name: string): string;
   literal(text: string): string;
   /** An instant, as our own tables hold them. It stands still for at least one statement. */
@@ -21,4 +23,17 @@ export interface Dialect {
   jsonObject(fields: Record<string, string>): string;
   /** An aggregate: the JSON text of an array with one array for each row, in no order. */
   jsonRows(columns: string[]): string;
+  /** The user's SQL over a row, made safe for `lookUp`: in a subquery a bare `updated_at` could mean another table's. */
+  overRow(table: { sql: string; name: string }, expression: string): string;
+  /** An expression over the row of ours that is found, or NULL. */
+  lookUp(expression: string, search: Search): string;
+}
+
+export interface Search {
+  /** A table of ours with its alias, and a WHERE clause that its key serves. */
+  from: string;
+  /** Must equal `value`, which is SQL over the shop's row. */
+  column: string;
+  value: string;
+  condition?: string;
 }

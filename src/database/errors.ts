@@ -1,4 +1,4 @@
-export interface PostgresError {
+export interface ServerError {
   /** The SQLSTATE. */
   code: string;
   message: string;
@@ -23,7 +23,7 @@ function* unwrap(error: unknown): Generator<Wrapper> {
 }
 
 /** What Postgres itself answered, if it did. */
-export function postgresError(error: unknown): PostgresError | undefined {
+export function serverError(error: unknown): ServerError | undefined {
   for (const { originalCode, originalMessage, code, severity, message } of unwrap(error)) {
     if (originalCode) return { code: originalCode, message: originalMessage ?? '', severity };
     if (code && severity) return { code, message: message ?? '', severity };
@@ -52,7 +52,7 @@ const KINDS: [RegExp, ErrorKind][] = [
 export function classify(error: unknown): ErrorKind {
   if (error instanceof NoAnswerError) return 'outage';
   if (error instanceof WriteInReadError) return 'rule';
-  const answer = postgresError(error);
+  const answer = serverError(error);
   if (!answer) return 'rule';
   return isAboutStatement(answer) ? 'rule' : classifyCode(answer.code);
 }
@@ -65,7 +65,7 @@ export function classifyCode(sqlState: string): ErrorKind {
  * Class 08 also covers a parameter too many, and a foreign server that is down; the session lives through both.
  * PgBouncer reports all of its own trouble as 08P01.
  */
-function isAboutStatement({ code, severity, message }: PostgresError): boolean {
+function isAboutStatement({ code, severity, message }: ServerError): boolean {
   return code === '08P01' ? /\bbind\b/i.test(message) : code.startsWith('08') && severity === 'ERROR';
 }
 
@@ -73,7 +73,7 @@ export const isUnavailable = (error: unknown): boolean => classify(error) === 'o
 
 export const isContention = (error: unknown): boolean => classify(error) === 'lock';
 
-export const isTimeout = (error: unknown): boolean => postgresError(error)?.code === '57014';
+export const isTimeout = (error: unknown): boolean => serverError(error)?.code === '57014';
 
 /** A statement wrote or locked in a transaction that we made read-only. A standby answers with the same code. */
 export class WriteInReadError extends Error {
@@ -93,5 +93,5 @@ export class NoAnswerError extends Error {
 export function describeError(error: unknown): string {
   const { message, code } = error as Wrapper;
   const lastLine = message?.trim().split('\n').at(-1);
-  return [postgresError(error)?.message, lastLine, code].find(Boolean) ?? String(error);
+  return [serverError(error)?.message, lastLine, code].find(Boolean) ?? String(error);
 }

@@ -1,8 +1,8 @@
 import type { Sql } from '../database/database';
 import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../database/sql-text';
 import { holdIsLive } from '../firing/prune';
-import { named, overdue, paused, unindexed, unmarked } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
+import { named, overdue, paused, unindexed, unmarked } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 import type { Claim } from './request-queue';
 import type { RequestedRow } from './row-line';
 
@@ -23,7 +23,12 @@ export function dueRowsSql(rule: Rule, ...columns: string[]): string {
 }
 
 /** Leaves out the rows that are no longer due, are set aside, or are claimed by another replica. */
-export async function claimRows(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: number): Promise<RowClaim[]> {
+export async function claimRows(
+  tx: Sql,
+  rule: Rule,
+  rows: RequestedRow[],
+  claimMs: number,
+): Promise<RowClaim[]> {
   if (rows.length === 0) return [];
   const claimed = await tx.rows<Omit<RowClaim, 'row'> & { position: number }>(
     `WITH ot_row AS (${dueRowsSql(rule)}),
@@ -51,7 +56,12 @@ export async function claimRows(tx: Sql, rule: Rule, rows: RequestedRow[], claim
 }
 
 /** Deletes the holds of retries whose rows have stopped waiting, as when they were paid. */
-export async function dropStaleHolds(tx: Sql, rule: Rule, rows: RequestedRow[], claims: RowClaim[]): Promise<void> {
+export async function dropStaleHolds(
+  tx: Sql,
+  rule: Rule,
+  rows: RequestedRow[],
+  claims: RowClaim[],
+): Promise<void> {
   const stale = rows.filter((row) => row.claim && !claims.some((claim) => claim.row === row));
   if (stale.length === 0) return;
   await tx.run(

@@ -7,8 +7,8 @@ import { endRetries } from '../firing/claim-retries';
 import type { Engine } from '../firing/engine';
 import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
-import type { Rule } from '../rules/rule';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import type { Rule } from '../database/rule/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from './claim-rows';
 import { sendRequest, type Answer } from './http-client';
 import type { Answered } from './request-queue';
@@ -59,9 +59,12 @@ export class ConfirmEndpoint implements RowEndpoint {
   async record(answered: Answered<RowClaim>[]): Promise<boolean> {
     const { engine, rule } = this;
     const decided = answered.map((each) => ({ ...each, decision: readDecision(each.answer) }));
-    const that = (wanted: Decision) => decided.filter(({ decision }) => decision === wanted).map(({ claim }) => claim);
+    const that = (wanted: Decision) =>
+      decided.filter(({ decision }) => decision === wanted).map(({ claim }) => claim);
     const failures = decided.flatMap(({ claim, answer, decision }) =>
-      typeof decision === 'string' ? [] : unanswered(claim, answer, `the confirm endpoint ${decision.failure}`),
+      typeof decision === 'string'
+        ? []
+        : unanswered(claim, answer, `the confirm endpoint ${decision.failure}`),
     );
     await setAsideRows(engine, rule, 'unconfirmed', failures);
     const skipped = await storeDecision(engine.db, rule, that('skip'), 'skip');
@@ -70,7 +73,11 @@ export class ConfirmEndpoint implements RowEndpoint {
       const confirmed = await storeDecision(engine.db, rule, claims, 'proceed');
       if (!confirmed[0]) continue;
       const { passedOver, paused } = await fire(engine, rule, idsOf(confirmed), source);
-      await setAside(engine, rule, { state: 'locked', reasons: sameReason(passedOver, ROW_IS_LOCKED), source });
+      await setAside(engine, rule, {
+        state: 'locked',
+        reasons: sameReason(passedOver, ROW_IS_LOCKED),
+        source,
+      });
       if (!paused) await endRetries(engine.db, rule, idsOf(confirmed), new Date(confirmed[0].untilMs));
     }
     return false;

@@ -3,15 +3,17 @@ import { classify, describeError } from '../database/errors';
 import type { Engine } from '../firing/engine';
 import { setAside } from '../firing/set-aside';
 import type { Source } from '../firing/source';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RowClaim } from './claim-rows';
 import { waitAfter, type Answer } from './http-client';
 import type { Requests } from './request-queue';
 import type { RequestedRow } from './row-line';
 
 /** What `confirm` and `call` each do with a rule's due rows. */
-export interface RowEndpoint<C extends RowClaim = RowClaim>
-  extends Pick<Requests<C>, 'concurrency' | 'giveBack' | 'send' | 'record'> {
+export interface RowEndpoint<C extends RowClaim = RowClaim> extends Pick<
+  Requests<C>,
+  'concurrency' | 'giveBack' | 'send' | 'record'
+> {
   claim(rows: RequestedRow[]): Promise<C[]>;
 }
 
@@ -28,7 +30,12 @@ export function unanswered({ row, attempts }: RowClaim, answer: Answer, reason: 
   return { row, reason, waitMs: waitAfter(answer, backOffMs) };
 }
 
-export async function setAsideRows(engine: Engine, rule: Rule, state: 'failed' | 'unconfirmed', failures: RowFailure[]): Promise<void> {
+export async function setAsideRows(
+  engine: Engine,
+  rule: Rule,
+  state: 'failed' | 'unconfirmed',
+  failures: RowFailure[],
+): Promise<void> {
   for (const [source, some] of bySource(failures, ({ row }) => row.source)) {
     const reasons = new Map(some.map(({ row, reason }) => [row.id, reason]));
     const waitsMs = Object.fromEntries(some.map(({ row, waitMs }) => [row.id, waitMs]));
@@ -55,9 +62,13 @@ export async function apartFromBad<Item, Result>(
     return { results: items.length > 0 ? await work(items) : [], bad: [] };
   } catch (error) {
     if (classify(error) !== 'row') throw error;
-    if (items.length === 1) return { results: [], bad: items.map((item) => ({ item, reason: describeError(error) })) };
+    if (items.length === 1)
+      return { results: [], bad: items.map((item) => ({ item, reason: describeError(error) })) };
     const half = Math.ceil(items.length / 2);
-    const [first, second] = [await apartFromBad(items.slice(0, half), work), await apartFromBad(items.slice(half), work)];
+    const [first, second] = [
+      await apartFromBad(items.slice(0, half), work),
+      await apartFromBad(items.slice(half), work),
+    ];
     return { results: [...first.results, ...second.results], bad: [...first.bad, ...second.bad] };
   }
 }
@@ -70,6 +81,11 @@ export async function claimGoodRows<C>(
   claim: (rows: RequestedRow[]) => Promise<C[]>,
 ): Promise<C[]> {
   const { results, bad } = await apartFromBad(rows, claim);
-  await setAsideRows(engine, rule, 'failed', bad.map(({ item, reason }) => ({ row: item, reason })));
+  await setAsideRows(
+    engine,
+    rule,
+    'failed',
+    bad.map(({ item, reason }) => ({ row: item, reason })),
+  );
   return results;
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Engine } from '../firing/engine';
 import type { Source } from '../firing/source';
-import { isCallRule, type Rule } from '../rules/rule';
+import { isCallRule, type Rule } from '../database/rule/rule';
 import { CallEndpoint } from './calls/call-endpoint';
 import { ConfirmEndpoint } from './confirm-endpoint';
 import type { RowEndpoint } from './row-endpoint';
@@ -10,7 +10,9 @@ import type { RowEndpoint } from './row-endpoint';
 /** Nothing for a rule that fires without asking anyone. */
 export function endpointOf(engine: Engine, rule: Rule): RowEndpoint | undefined {
   const { confirm } = rule.definition;
-  return isCallRule(rule) ? new CallEndpoint(engine, rule) : confirm && new ConfirmEndpoint(engine, rule, confirm);
+  return isCallRule(rule)
+    ? new CallEndpoint(engine, rule)
+    : confirm && new ConfirmEndpoint(engine, rule, confirm);
 }
 
 /**

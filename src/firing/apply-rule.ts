@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { tableLabel, type FollowUp, type Rule } from '../rules/rule';
+import { tableLabel, type FollowUp, type Rule } from '../database/rule/rule';
 import { changeRows, RowsError, requireIneligible } from './change-rows';
 import type { Applied, Destinations, FollowUpRun } from './engine';
 import type { LockBudget } from './lock-budget';

@@ -1,7 +1,7 @@
 import type { Sql } from '../database/database';
 import { arrayValue, identifier, literal } from '../database/sql-text';
-import { named, unindexed } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
+import { named, unindexed } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 
 export interface Changed {
   rows: { id: string; event?: string; data?: string | null }[];

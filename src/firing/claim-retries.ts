@@ -1,8 +1,8 @@
 import { QUEUE_AFTER_ATTEMPTS, RETRY_BATCH, RETRY_CLAIM_MS } from '../config/tuning';
 import type { Database, Sql } from '../database/database';
 import { epochMs, intervalMs } from '../database/sql-text';
-import { paused } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
+import { paused } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 import type { Source } from './source';
 
 /** Each kind is retried apart from the others: rows that met a lock, rows that keep meeting one, and the rest. */

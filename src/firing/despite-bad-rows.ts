@@ -1,8 +1,8 @@
 import { classify } from '../database/errors';
 import { epochMs } from '../database/sql-text';
-import { holdOf, mayBeEligible } from '../rules/conditions';
-import type { Deadline } from '../rules/deadline';
-import { overRow, type Rule } from '../rules/rule';
+import { holdOf, mayBeEligible } from '../database/rule/conditions';
+import type { Deadline } from '../database/rule/deadline';
+import type { Rule } from '../database/rule/rule';
 
 /** Stands in for a deadline whose SQL raises: the row counts as due, and its hold is kept under a value that none has. */
 const UNKNOWN: Deadline = {
@@ -47,7 +47,7 @@ function sparingDeadline(rule: Rule): Deadline {
     ...deadline,
     column: { ...deadline.column, sql: spare('NULL', deadline.column.sql) },
     dueMs: spare(UNKNOWN.dueMs, deadline.dueMs),
-    value: overRow(rule.table, spare(UNKNOWN.value, deadline.value)),
+    value: rule.dialect.overRow(rule.table, spare(UNKNOWN.value, deadline.value)),
     reachedBy: (instant) => spare('true', deadline.reachedBy(instant)),
     notBefore: (instant) => spare('true', deadline.notBefore(instant)),
   };

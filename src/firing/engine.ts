@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
 import type { HoldState } from '../database/generated/enums';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { ReleaseWarning } from './release-warnings';
 import type { Source } from './source';
 

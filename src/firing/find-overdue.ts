@@ -1,6 +1,6 @@
 import type { Database } from '../database/database';
-import { inRuleTransaction } from '../rules/rule-transaction';
-import type { Rule } from '../rules/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
+import type { Rule } from '../database/rule/rule';
 
 export interface OverdueRow {
   id: string;

@@ -1,9 +1,9 @@
 import { LOCK_BUDGET_MS } from '../config/tuning';
 import type { Sql } from '../database/database';
 import { classify } from '../database/errors';
-import { mayFire } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import { mayFire } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { applyRule } from './apply-rule';
 import type { Engine, Firing } from './engine';
 import { Isolation, type Batch } from './isolate';

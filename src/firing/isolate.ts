@@ -1,7 +1,7 @@
 import { HALVINGS } from '../config/tuning';
-import { classify, describeError, isTimeout, postgresError, type ErrorKind } from '../database/errors';
-import type { Rule } from '../rules/rule';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import { classify, describeError, isTimeout, serverError, type ErrorKind } from '../database/errors';
+import type { Rule } from '../database/rule/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { RowsError } from './change-rows';
 import type { Engine } from './engine';
 import { findBadRows, type BadRow } from './find-bad-rows';
@@ -65,8 +65,7 @@ export class Isolation {
     const all = (blamed: string[], kind: ErrorKind): BadRow[] =>
       blamed.map((id) => ({ id, kind, message: describeError(error) }));
     if (error instanceof RowsError) return all(error.ids, 'row');
-    if (ids.length === 1 || this.halvingsLeft === 0 || !postgresError(error))
-      return all(ids, classify(error));
+    if (ids.length === 1 || this.halvingsLeft === 0 || !serverError(error)) return all(ids, classify(error));
     return isTimeout(error) ? [] : findBadRows(this.engine.db, this.rule, ids, 'fire');
   }
 

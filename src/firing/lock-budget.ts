@@ -1,5 +1,5 @@
 import type { Sql } from '../database/database';
-import { STATEMENT_TIMEOUT_MS } from '../database/pool';
+import { STATEMENT_TIMEOUT_MS } from '../database/postgres/pool';
 import { isContention, isTimeout } from '../database/errors';
 
 /** Zero would mean "for ever". */

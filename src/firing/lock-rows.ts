@@ -1,7 +1,7 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { mayBeEligible, named, paused, unindexed } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
+import { mayBeEligible, named, paused, unindexed } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 
 /** Each locked row's deadline, by id. It is read here because `set` may change it. */
 export type LockedRows = Map<string, number | null>;

@@ -1,6 +1,6 @@
 import type { Database, Sql } from '../database/database';
 import { literal } from '../database/sql-text';
-import { paused } from '../rules/conditions';
+import { paused } from '../database/rule/conditions';
 
 const gate = ({ own }: Pick<Sql, 'own'>): string => `hashtext(${literal(own.pause)})`;
 

@@ -1,8 +1,8 @@
 import type { Database } from '../database/database';
 import { intervalMs } from '../database/sql-text';
-import { eligible, LOOK_BACK_MS, unindexed, unmarked } from '../rules/conditions';
-import { inRuleTransaction } from '../rules/rule-transaction';
-import type { Rule } from '../rules/rule';
+import { eligible, LOOK_BACK_MS, unindexed, unmarked } from '../database/rule/conditions';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
+import type { Rule } from '../database/rule/rule';
 
 const CHUNK = 5000;
 /** Markers outlive the sweep's look-back by far, whatever the retention. */

@@ -1,7 +1,7 @@
 import type { Sql } from '../database/database';
 import { arrayValue, literal } from '../database/sql-text';
-import { widestType } from '../rules/row-id';
-import { tableLabel, type BoundColumn, type Release } from '../rules/rule';
+import { widestType } from '../database/rule/row-id';
+import { tableLabel, type BoundColumn, type Release } from '../database/rule/rule';
 
 /** One for each stock row, its key as Postgres spells it. The sums stay text, so that decimals stay exact. */
 export type Totals = [quantity: string, ...key: (string | null)[]][];

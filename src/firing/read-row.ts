@@ -1,5 +1,5 @@
 import { isContention } from '../database/errors';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { Engine } from './engine';
 import { fire } from './fire';
 import { readRowStates, type RowState } from './row-state';

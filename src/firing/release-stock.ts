@@ -1,5 +1,5 @@
 import type { Sql } from '../database/database';
-import type { Release } from '../rules/rule';
+import type { Release } from '../database/rule/rule';
 import type { Lines } from './read-lines';
 import type { Shortage } from './release-warnings';
 import { columnsOf, isItsStockRow, matchStock, rowsOf, StockError, totalsSql } from './stock-rows';

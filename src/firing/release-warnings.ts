@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { tableLabel, type Release } from '../rules/rule';
+import { tableLabel, type Release } from '../database/rule/rule';
 import type { Lines, Totals } from './read-lines';
 import type { Written } from './write-history';
 

@@ -1,7 +1,7 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { named } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
+import { named } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 import { RowsError } from './change-rows';
 
 /**

@@ -2,9 +2,17 @@ import type { Database } from '../database/database';
 import { classify, describeError } from '../database/errors';
 import type { HoldState } from '../database/generated/enums';
 import { arrayValue, epochMs } from '../database/sql-text';
-import { eligible, holdOf, mayBeEligible, named, paused, unindexed, unmarked } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import {
+  eligible,
+  holdOf,
+  mayBeEligible,
+  named,
+  paused,
+  unindexed,
+  unmarked,
+} from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { despiteFailedRows, sparingFailedRows } from './despite-bad-rows';
 import type { Engine } from './engine';
 import { findBadRows } from './find-bad-rows';

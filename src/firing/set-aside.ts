@@ -2,9 +2,9 @@ import { BACK_OFF_MS } from '../config/tuning';
 import type { Database } from '../database/database';
 import { classify } from '../database/errors';
 import { arrayValue, intervalMs } from '../database/sql-text';
-import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../rules/conditions';
-import type { Rule } from '../rules/rule';
-import { inRuleTransaction } from '../rules/rule-transaction';
+import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
+import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { unjudged } from './despite-bad-rows';
 import type { Engine } from './engine';
 import type { Source } from './source';
@@ -43,7 +43,11 @@ export async function setAside(engine: Engine, rule: Rule, setback: Setback): Pr
   return count;
 }
 
-function writeHolds(db: Database, rule: Rule, { state, reasons, source, waitsMs = {} }: Setback): Promise<number> {
+function writeHolds(
+  db: Database,
+  rule: Rule,
+  { state, reasons, source, waitsMs = {} }: Setback,
+): Promise<number> {
   const [firstReason = ''] = reasons.values();
   const { id, deadline, table, own } = rule;
   const [firstMs, longestMs] = BACK_OFF_MS[state];

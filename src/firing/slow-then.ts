@@ -1,5 +1,5 @@
 import type { Database } from '../database/database';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 
 /** A statement that is mended, as by an index, stops being reported after this long. */
 const REPORTED_MS = 15 * 60_000;

@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { tableLabel, type KeyPart, type Release } from '../rules/rule';
+import { tableLabel, type KeyPart, type Release } from '../database/rule/rule';
 import { linesSql, type Lines, type Totals } from './read-lines';
 
 /** A row of stock, with what a batch gives back to it. */

@@ -1,9 +1,9 @@
 import { MAX_DATA_BYTES } from '../config/call-settings';
 import type { Sql } from '../database/database';
 import { arrayValue } from '../database/sql-text';
-import { named } from '../rules/conditions';
+import { named } from '../database/rule/conditions';
 import { DATA_TOO_LARGE } from '../rules/row-data';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import { RowsError } from './change-rows';
 import type { Written } from './write-history';
 

@@ -3,7 +3,7 @@ import type { OwnTables } from '../database/own-tables';
 import { arrayValue, epochMs, fromEpochMs } from '../database/sql-text';
 import type { Destinations } from './engine';
 import { byOrderSql, linesSql, sumsSql, type Lines, type Totals } from './read-lines';
-import type { Release } from '../rules/rule';
+import type { Release } from '../database/rule/rule';
 import type { Source } from './source';
 
 export interface HistoryEntry {

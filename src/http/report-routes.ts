@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { describeError, isUnavailable, postgresError } from '../database/errors';
+import { describeError, isUnavailable, serverError } from '../database/errors';
 import { explanationSchema } from '../admin/reports/explanation-schema';
 import { parkedListSchema } from '../admin/reports/parked-schema';
 import { replicaStatusSchema } from '../admin/reports/status-schema';
@@ -49,7 +49,7 @@ export function addReportRoutes(app: App, reports: () => Reports, checkReadiness
       reports()
         .listParked()
         .catch((error: unknown) => {
-          if (isUnavailable(error) || postgresError(error)) throw error;
+          if (isUnavailable(error) || serverError(error)) throw error;
           throw new HttpProblem(
             503,
             'broker_unavailable',

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { quote } from '../config/error';
 import { timestampOf } from '../admin/reports/timestamp';
 import { readRow, ROW_STATES } from '../firing/read-row';
-import { tableLabel } from '../rules/rule';
+import { tableLabel } from '../database/rule/rule';
 import type { Api, App } from './app';
 import { countdown, countdownOf, id, timestamp } from './fields';
 import { HttpProblem } from './problem';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { vhostOf } from '../broker/management';
 import type { Settings } from '../config/settings';
 import type { Replica } from '../database/replicas';
-import { tableLabel, type Rule } from '../rules/rule';
+import { tableLabel, type Rule } from '../database/rule/rule';
 import { TIMER_RULE } from './timers/rule';
 
 /** What replicas of one installation must agree on. Timers are left out, since every installation has them. */

@@ -1,23 +1,21 @@
 import type { Settings } from '../config/settings';
 import type { Database, Sql } from '../database/database';
-import { ownTables } from '../database/own-tables';
 import { bindRule } from '../rules/bind-rule';
 import { resolveTable } from '../rules/resolve-names';
-import type { Rule, RuleDefinition } from '../rules/rule';
+import type { Rule, RuleDefinition } from '../database/rule/rule';
 import { RuleSet } from '../rules/rule-set';
 import { shopRules } from './shop/rules';
 import { timerRule } from './timers/rule';
 
 /** The user's rules and the presets. Within one wake-up they fire in this order. */
-export function ruleDefinitions({ namespace, shop, rules }: Settings): RuleDefinition[] {
-  const own = ownTables(namespace);
-  return [...(shop ? shopRules(shop, own) : []), ...rules, timerRule(own)];
+export function ruleDefinitions(sql: Sql, { shop, rules }: Settings): RuleDefinition[] {
+  return [...(shop ? shopRules(shop, sql.own) : []), ...rules, timerRule(sql)];
 }
 
 /** Needs a migrated database. Throws a `FatalFinding` for the first rule that does not fit its tables. */
 export async function loadRules(db: Database, settings: Settings): Promise<RuleSet> {
   const rules: Rule[] = [];
-  for (const definition of ruleDefinitions(settings)) rules.push(await bindRule(db, definition));
+  for (const definition of ruleDefinitions(db, settings)) rules.push(await bindRule(db, definition));
   return ruleSetOf(db, settings, rules);
 }
 

@@ -1,10 +1,11 @@
 import { replaceParameters } from '../config/sql-text';
+import type { Sql } from '../database/database';
 import { FatalFinding } from './finding';
-import type { RowId } from './row-id';
-import type { FollowUp } from './rule';
+import type { RowId } from '../database/rule/row-id';
+import type { FollowUp } from '../database/rule/rule';
 
-/** One statement of `then`, with `$ids` spelt out over the array `$1`. */
-export function bindFollowUp(id: RowId, subject: string, statement: string): FollowUp {
+/** One statement of `then`, with `$ids` spelt out over the parameter `$1`. */
+export function bindFollowUp(db: Sql, id: RowId, subject: string, statement: string): Promise<FollowUp> {
   const usage = `Write "WHERE ${id.columns.length > 1 ? id.name : 'order_id'} IN ($ids)", with that table's own columns.`;
   let takesIds = false;
   const sql = replaceParameters(statement, (parameter) => {
@@ -14,11 +15,7 @@ export function bindFollowUp(id: RowId, subject: string, statement: string): Fol
     if (id.columns.length === 1) return parameter;
     throw new FatalFinding(subject, '$1 is an array of single ids, and this key has several columns.', usage);
   });
-  return {
-    // Everywhere else Postgres infers the array's type from the column that it is compared with.
-    sql: sql.replace(/\bunnest\s*\(\s*\$1\s*\)/gi, () => `unnest($1::${id.type}[])`),
-    takesIds,
-  };
+  return db.backend.catalog.followUp(db, id, { sql, takesIds });
 }
 
 /** For SQL that is embedded in our statements, where it would read our own parameters. */

@@ -1,20 +1,20 @@
-import { uniqueIndexWithin } from '../database/catalog';
+import { typeLabel, uniqueIndexWithin } from '../database/catalog';
 import type { Sql } from '../database/database';
 import type { Binding } from './binding';
 import { FatalFinding } from './finding';
 import { resolveColumn } from './resolve-names';
-import { canBeId, rowId, type RowId } from './row-id';
-import { tableLabel, type BoundColumn, type BoundTable } from './rule';
+import type { RowId } from '../database/rule/row-id';
+import { tableLabel, type BoundColumn, type BoundTable } from '../database/rule/rule';
 
 const SAMPLE_ROWS = 10_000;
 
 export async function bindId({ db, table, definition }: Binding, subject: string): Promise<RowId> {
-  const columns = [definition.id].flat().map((typed) => idColumn(table, subject, typed));
+  const columns = [definition.id].flat().map((typed) => idColumn(db, table, subject, typed));
   const names = columns.map(({ name }) => name);
   if (new Set(names).size < names.length)
     throw new FatalFinding(subject, 'it names a column twice.', 'Name each column of the key once.');
   const indexed = uniqueIndexWithin(table, names) !== undefined;
-  const id = rowId(columns, indexed && !table.inherited);
+  const id = db.backend.catalog.rowId(table, columns, indexed && !table.inherited);
   if (indexed) return id;
 
   const rest = restOfKey(table, names);
@@ -29,12 +29,12 @@ export async function bindId({ db, table, definition }: Binding, subject: string
   );
 }
 
-function idColumn(table: BoundTable, subject: string, typed: string): BoundColumn {
+function idColumn(sql: Sql, table: BoundTable, subject: string, typed: string): BoundColumn {
   const column = resolveColumn(table, subject, typed);
-  if (canBeId(column.type)) return column;
+  if (sql.backend.catalog.canBeId(column)) return column;
   throw new FatalFinding(
     subject,
-    `${tableLabel(table)}.${column.name} is ${column.type}.`,
+    `${tableLabel(table)}.${column.name} is ${typeLabel(column)}.`,
     'Name a text, integer, bigint or uuid column.',
   );
 }
@@ -60,8 +60,10 @@ async function seemsUnique(sql: Sql, table: BoundTable, id: RowId, rest: string[
 
 async function sampleHasTwins(sql: Sql, table: BoundTable, id: RowId): Promise<boolean> {
   const key = id.columns.map((column) => column.sql).join(', ');
+  const names = id.columns.map(({ name }) => table.dialect.identifier(name)).join(', ');
   const twins = await sql.rows(
-    `SELECT 1 FROM ${table.sql} WHERE ${id.sql} IN (SELECT ${key} FROM ${table.sql} LIMIT ${SAMPLE_ROWS})
+    `SELECT 1 FROM ${table.sql} WHERE ${id.sql} IN (
+       SELECT ${names} FROM (SELECT ${key} FROM ${table.sql} LIMIT ${SAMPLE_ROWS}) ot_sample)
      GROUP BY ${key} HAVING count(*) > 1 LIMIT 1`,
   );
   return twins.length > 0;

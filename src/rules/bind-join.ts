@@ -1,11 +1,16 @@
 import type { ReleaseSettings } from '../config/settings';
-import { listForeignKeys, uniqueIndexWithin } from '../database/catalog';
+import { typeLabel, uniqueIndexWithin } from '../database/catalog';
 import type { Sql } from '../database/database';
-import { identifier } from '../database/sql-text';
 import { FatalFinding } from './finding';
 import { resolveColumn } from './resolve-names';
-import { canBeId, widestType } from './row-id';
-import { tableLabel, type BoundColumn, type BoundTable, type JoinPart, type Rule } from './rule';
+import { canBeId, widestType } from '../database/rule/row-id';
+import {
+  tableLabel,
+  type BoundColumn,
+  type BoundTable,
+  type JoinPart,
+  type Rule,
+} from '../database/rule/rule';
 
 interface Sides extends Pick<Rule, 'table' | 'id'> {
   lines: BoundTable;
@@ -15,6 +20,8 @@ interface Sides extends Pick<Rule, 'table' | 'id'> {
 /** A column of some table. */
 interface Place {
   oid: number;
+  schema: string;
+  name: string;
   column: string;
   label: string;
 }
@@ -109,8 +116,9 @@ async function checkForeignKeys(sql: Sql, sides: Sides, { line, order }: JoinPar
 /** The columns that this one refers to, directly or through others, nearest first. */
 async function referredTo(sql: Sql, table: BoundTable, { name }: BoundColumn): Promise<Place[]> {
   const places = [placeOf(table, name)];
-  for (const { oid, column } of places) {
-    const keys = oid === table.oid ? table.foreignKeys : await listForeignKeys(sql, oid);
+  for (const { column, ...owner } of places) {
+    const keys =
+      owner.oid === table.oid ? table.foreignKeys : await sql.backend.catalog.listForeignKeys(sql, owner);
     for (const { columns, target } of keys) {
       const referred = target.columns[columns.indexOf(column)];
       const place = referred === undefined ? undefined : placeOf(target, referred);
@@ -153,16 +161,17 @@ function example(join: JoinPart[]): string {
   return `"order: { ${join.map(({ line, order }) => `${line.name}: ${order.name}`).join(', ')} }"`;
 }
 
-function describe(table: BoundTable, { name, type }: BoundColumn): string {
-  return `${tableLabel(table)}.${name} is ${type}`;
+function describe(table: BoundTable, column: BoundColumn): string {
+  return `${tableLabel(table)}.${column.name} is ${typeLabel(column)}`;
 }
 
 function columnOf(table: BoundTable, name: string): BoundColumn {
-  return resolveColumn(table, '', identifier(name));
+  return resolveColumn(table, '', table.dialect.identifier(name));
 }
 
 function placeOf(table: Pick<BoundTable, 'oid' | 'schema' | 'name'>, column: string): Place {
-  return { oid: table.oid, column, label: `${tableLabel(table)}.${column}` };
+  const { oid, schema, name } = table;
+  return { oid, schema, name, column, label: `${tableLabel(table)}.${column}` };
 }
 
 function samePlace(a: Place, b: Place): boolean {

@@ -1,13 +1,17 @@
 import type { ReleaseSettings } from '../config/settings';
-import { outline } from '../config/sql-text';
-import { uniqueIndexWithin, type Column } from '../database/catalog';
-import { identifier } from '../database/sql-text';
+import { typeLabel, uniqueIndexWithin, type Column } from '../database/catalog';
 import { bindJoin } from './bind-join';
 import { columnsOfQuery, type Binding } from './binding';
 import { FatalFinding } from './finding';
 import { resolveColumn, resolveTable } from './resolve-names';
-import { widestType, type RowId } from './row-id';
-import { tableLabel, type BoundColumn, type BoundTable, type KeyPart, type Release } from './rule';
+import { widestType, type RowId } from '../database/rule/row-id';
+import {
+  tableLabel,
+  type BoundColumn,
+  type BoundTable,
+  type KeyPart,
+  type Release,
+} from '../database/rule/rule';
 
 export const NUMBER_TYPES = ['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision'];
 
@@ -19,6 +23,7 @@ export async function bindRelease(
 ): Promise<Release> {
   const { lines, from } = await bindLines(binding, `${subject}.from`, settings.from);
   const stock = await resolveTable(binding.db, `${subject}.to`, settings.to);
+  const { catalog, dialect } = binding.db.backend;
   const orders = { table: binding.table, id };
   const { where, stockWhere, belowZero = 'note', set } = settings;
   const quantity =
@@ -37,10 +42,10 @@ export async function bindRelease(
     quantity: quantity.sql,
     stock,
     key: bindKey(lines, stock, `${subject}.match`, settings.match),
-    stockWhere: stockWhere && overStockRow(stock, stockWhere),
-    subtract: subtract && identifier(subtract.name),
+    stockWhere: stockWhere && catalog.overStockRow(stock, stockWhere),
+    subtract: subtract && dialect.identifier(subtract.name),
     belowZero,
-    add: add && identifier(add.name),
+    add: add && dialect.identifier(add.name),
     scale: narrowerScale(quantity.scale, [subtract, add]),
     set,
   };
@@ -60,6 +65,7 @@ async function bindLines(
     schema: '',
     name: 'the query',
     sql: 'line',
+    dialect: binding.table.dialect,
     visible: false,
     derived: true,
     partitioned: false,
@@ -78,7 +84,7 @@ function counter(table: BoundTable, subject: string, typed: string): BoundColumn
   if (NUMBER_TYPES.includes(column.type)) return column;
   throw new FatalFinding(
     subject,
-    `${tableLabel(table)}.${column.name} is ${column.type}.`,
+    `${tableLabel(table)}.${column.name} is ${typeLabel(column)}.`,
     'Name a column that holds a number.',
   );
 }
@@ -86,17 +92,6 @@ function counter(table: BoundTable, subject: string, typed: string): BoundColumn
 function narrowerScale(ofQuantity: number | null, counters: (Column | undefined)[]): number | undefined {
   const scale = Math.min(...counters.map((column) => column?.scale ?? Infinity));
   return scale < (ofQuantity ?? Infinity) ? scale : undefined;
-}
-
-/**
- * The stock row has an alias, but the condition may name it by its table, as `when` does. Any other condition
- * stays bare, so that a partial index can serve it.
- */
-function overStockRow({ name }: BoundTable, condition: string): string {
-  const qualifiers = [...outline(condition.replaceAll('"', '')).matchAll(/([\p{L}\d_$]+)\s*\./gu)];
-  const namesTable =
-    name !== 'stock' && qualifiers.some(([, each]) => each?.toLowerCase() === name.toLowerCase());
-  return namesTable ? `(SELECT ${condition} FROM (SELECT stock.*) ${identifier(name)})` : `(${condition})`;
 }
 
 function bindKey(
@@ -119,7 +114,7 @@ function bindKey(
   pairs.sort((a, b) => rank(a.ofStock.name) - rank(b.ofStock.name));
   return pairs.map(({ ofStock, ofLine }, position) => ({
     name: ofStock.name,
-    stockColumn: identifier(ofStock.name),
+    stockColumn: stock.dialect.identifier(ofStock.name),
     lineColumn: ofLine.sql,
     type: widestType(ofStock.type),
     equals: ofStock.equals,

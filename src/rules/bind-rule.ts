@@ -3,12 +3,12 @@ import { bindDeadline } from './bind-deadline';
 import { bindFollowUp } from './bind-follow-up';
 import { bindId } from './bind-id';
 import { bindRelease } from './bind-release';
-import { countIndependent, readOpaqueNames } from './follow-up-order';
+import { countIndependent } from './follow-up-order';
 import { plainPart } from './plain-part';
 import { resolveTable } from './resolve-names';
 import { resolveZone } from './resolve-zone';
 import { dataSql } from './row-data';
-import type { Action, Release, Rule, RuleDefinition } from './rule';
+import type { Action, FollowUp, Release, Rule, RuleDefinition } from '../database/rule/rule';
 
 /** Resolves a rule's names against the database, or throws a `FatalFinding`. */
 export async function bindRule(db: Database, definition: RuleDefinition): Promise<Rule> {
@@ -23,11 +23,16 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
   for (const [index, release] of definition.release.entries()) {
     releases.push(await bindRelease(binding, id, `${subject}.release[${index}]`, release));
   }
-  const opaque = definition.preset ? new Set<string>() : await readOpaqueNames(db);
+  const followUps: FollowUp[] = [];
+  for (const [index, statement] of definition.then.entries()) {
+    followUps.push(await bindFollowUp(db, id, `${subject}.then[${index}]`, statement));
+  }
+  const opaque = definition.preset ? new Set<string>() : await db.backend.catalog.readOpaqueNames(db);
   return {
     name,
     definition,
     own: db.own,
+    dialect: db.backend.dialect,
     table,
     id,
     deadline: await bindDeadline(binding, `${subject}.due`),
@@ -36,13 +41,11 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     when: action.type === 'call' ? `((${when ?? 'true'}) AND NOT ${action.done})` : `(${when ?? 'true'})`,
     plainWhen: plainPart(when ?? '') || 'true',
     action,
-    data: data && dataSql(data),
+    data: data && dataSql(db.backend.dialect, data),
     triggered: opaque.has(table.name.toLowerCase()),
     followUpsBeforeRelease: countIndependent(definition.then, releases, opaque),
     releases,
-    followUps: definition.then.map((statement, index) =>
-      bindFollowUp(id, `${subject}.then[${index}]`, statement),
-    ),
+    followUps,
   };
 }
 

@@ -1,19 +1,4 @@
-import type { Sql } from '../database/database';
-import type { Release } from './rule';
-
-/** The views, routines, and tables with triggers, rules or partitions: SQL that names one may touch any table. */
-export async function readOpaqueNames(sql: Sql): Promise<Set<string>> {
-  const rows = await sql.rows<{ name: string }>(
-    `SELECT lower(relname) AS name FROM pg_class c
-     WHERE relkind IN ('r', 'p', 'v', 'f') AND relnamespace <> 'pg_catalog'::regnamespace
-       AND (relkind <> 'r' OR relhasrules OR relispartition OR relhassubclass
-            OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal))
-     UNION
-     SELECT lower(proname) FROM pg_proc
-     WHERE pronamespace <> 'pg_catalog'::regnamespace AND provolatile <> 'i'`,
-  );
-  return new Set(rows.map(({ name }) => name));
-}
+import type { Release } from '../database/rule/rule';
 
 /**
  * How many of the first `then` statements can run before the release with the same result, so that no stock row is

@@ -1,11 +1,9 @@
 import { suggest } from '../config/suggest';
-import { describeTable, listTables } from '../database/catalog';
 import type { Sql } from '../database/database';
-import { identifier } from '../database/sql-text';
 import { FatalFinding } from './finding';
-import { tableLabel, type BoundColumn, type BoundTable } from './rule';
+import { tableLabel, type BoundColumn, type BoundTable } from '../database/rule/rule';
 
-const PART = String.raw`"(?:[^"]|"")+"|[^."]+`;
+const PART = String.raw`"(?:[^"]|"")+"|\x60(?:[^\x60]|\x60\x60)+\x60|[^."]+`;
 const QUALIFIED = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 
 /** Names match as typed, quoted or not; failing that, in any letter case. */
@@ -15,7 +13,8 @@ export async function resolveTable(
   typed: string,
   { views = false } = {},
 ): Promise<BoundTable> {
-  const tables = await listTables(sql, { views });
+  const { catalog, dialect } = sql.backend;
+  const tables = await catalog.listTables(sql, { views });
   const [, schema, name = typed] = QUALIFIED.exec(typed.trim()) ?? [];
   const inScope = schema
     ? matching(tables, schema, (table) => table.schema)
@@ -35,15 +34,20 @@ export async function resolveTable(
         : `Name it as schema.table, and check that DATABASE_URL names the right database.${views ? '' : ' A view cannot be used.'}`,
     );
   }
-  return {
-    ...(await describeTable(sql, found)),
-    sql: `${identifier(found.schema)}.${identifier(found.name)}`,
+  const table = {
+    ...(await catalog.describeTable(sql, found)),
+    sql: `${dialect.identifier(found.schema)}.${dialect.identifier(found.name)}`,
+    dialect,
   };
+  const refusal = catalog.refuseTable(table);
+  if (refusal) throw new FatalFinding(subject, refusal.message, refusal.fix);
+  return table;
 }
 
 export function resolveColumn(table: BoundTable, subject: string, typed: string): BoundColumn {
   const [found, ...others] = matching(table.columns, typed, (column) => column.name);
-  if (found && others.length === 0) return { ...found, sql: `${table.sql}.${identifier(found.name)}` };
+  if (found && others.length === 0)
+    return { ...found, sql: `${table.sql}.${table.dialect.identifier(found.name)}` };
   const names = table.columns.map((column) => column.name);
   const alike = suggest(unquote(typed), names);
   throw new FatalFinding(
@@ -60,5 +64,6 @@ function matching<T>(candidates: T[], typed: string, nameOf: (candidate: T) => s
 }
 
 function unquote(typed: string): string {
-  return /^"(.*)"$/s.exec(typed.trim())?.[1]?.replaceAll('""', '"') ?? typed.trim();
+  const [, quote = '', name] = /^(["`])(.*)\1$/s.exec(typed.trim()) ?? [];
+  return name?.replaceAll(quote + quote, quote) ?? typed.trim();
 }

@@ -1,5 +1,5 @@
 import { quote } from '../config/error';
-import type { Rule } from './rule';
+import type { Rule } from '../database/rule/rule';
 
 /** The running rules, and which of them a wake-up is for. */
 export class RuleSet {

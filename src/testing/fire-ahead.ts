@@ -3,8 +3,8 @@ import { endBackOff } from '../admin/repair/retry-rows';
 import { ConfigError } from '../config/error';
 import type { TestOptions } from '../config/library-options';
 import { POLLER_BATCH } from '../config/tuning';
-import { Database } from '../database/database';
-import { migrate, pendingMigrations } from '../database/migrate';
+import type { Database } from '../database/database';
+import { openDatabase } from '../database/open';
 import { settleCalls } from '../events/calls/settle-calls';
 import { endpointOf, sendRows } from '../events/send-rows';
 import type { Engine } from '../firing/engine';
@@ -14,7 +14,7 @@ import { isPaused } from '../firing/pause';
 import { readRowStates, type RowState } from '../firing/row-state';
 import { ROW_IS_LOCKED } from '../firing/set-aside';
 import { describeFinding } from '../rules/finding';
-import { isCallRule, type Rule } from '../rules/rule';
+import { isCallRule, type Rule } from '../database/rule/rule';
 import { lookAhead } from './look-ahead';
 import { readFired } from './read-fired';
 import type { FireDueResult } from './result';
@@ -28,7 +28,7 @@ interface DueRow extends RowState {
 const keyOf = ({ rule, id }: Pick<DueRow, 'rule' | 'id'>): string => `${rule.name} ${id}`;
 
 export async function fireAhead(options: TestOptions): Promise<FireDueResult> {
-  const db = new Database(options.databaseUrl, { namespace: options.settings.namespace });
+  const db = openDatabase(options.databaseUrl, { namespace: options.settings.namespace });
   try {
     const rules = (await prepare(db, options)).map((rule) => lookAhead(rule, options.aheadMs));
     const fired: Pick<DueRow, 'rule' | 'id'>[] = [];
@@ -50,8 +50,8 @@ export async function fireAhead(options: TestOptions): Promise<FireDueResult> {
 }
 
 /** The checks of a start, but for the first-day guard: a test's rows may be of any age. */
-async function prepare(db: Database, { databaseUrl, settings }: TestOptions): Promise<Rule[]> {
-  if ((await pendingMigrations(db)).length > 0) await migrate(databaseUrl, settings.namespace);
+async function prepare(db: Database, { settings }: TestOptions): Promise<Rule[]> {
+  if ((await db.pendingMigrations()).length > 0) await db.migrate();
   if (await isPaused(db))
     throw new ConfigError('Firing is paused in this database. Run "order-timeout resume".');
   const { rules, findings } = await checkRules(db, settings, true);

@@ -1,7 +1,7 @@
 import { POLLER_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { readData } from '../events/calls/call-handler';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { FiredRow } from './result';
 
 /** What history says of each firing. */

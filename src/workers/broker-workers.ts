@@ -4,7 +4,7 @@ import type { Database } from '../database/database';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { EventRelay } from './event-relay';
 import { Forwarder } from './forwarder';

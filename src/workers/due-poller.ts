@@ -6,7 +6,7 @@ import { findDue, type Page, type Search } from '../firing/find-due';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Source } from '../firing/source';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { FireRows } from './fire-rows';
 import { Loop, rest } from './loop';
 

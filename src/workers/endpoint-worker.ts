@@ -11,7 +11,7 @@ import type { Engine } from '../firing/engine';
 import type { Source } from '../firing/source';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import { isCallRule, type CallRule, type Rule } from '../rules/rule';
+import { isCallRule, type CallRule, type Rule } from '../database/rule/rule';
 import { Loop, rest } from './loop';
 
 /** How often called rows are read again, for an endpoint that finished late or a replica that died. */
@@ -98,7 +98,10 @@ export class EndpointWorker {
     this.watchedUpTo = ids[WATCHED_PER_PASS - 1];
     const [bad] = (await settleCalls(engine, rule, ids)).unreadable;
     if (!bad) return;
-    problems.note(`done of ${rule.name}`, `it cannot judge the row ${JSON.stringify(bad.item)}: ${bad.reason}`);
+    problems.note(
+      `done of ${rule.name}`,
+      `it cannot judge the row ${JSON.stringify(bad.item)}: ${bad.reason}`,
+    );
     await rest((performance.now() - startMs) * REST_FACTOR, signal);
   }
 }

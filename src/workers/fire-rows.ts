@@ -1,7 +1,7 @@
 import type { Engine } from '../firing/engine';
 import { fire, type FireOptions, type Outcome } from '../firing/fire';
 import type { Source } from '../firing/source';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { EndpointWorker } from './endpoint-worker';
 
 /** How the consumer and the poller hand over due rows. */

@@ -4,7 +4,7 @@ import { scheduleScan } from '../events/late-payments/scans';
 import type { Engine } from '../firing/engine';
 import type { Log } from '../observe/log';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import { Loop } from './loop';
 
 const POLL_MS = 5000;

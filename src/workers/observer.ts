@@ -7,7 +7,7 @@ import { FIRING_SOURCES } from '../firing/source';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Summary } from '../observe/summary';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 
 const LOGGED_IDS = 10;

@@ -3,7 +3,7 @@ import { despiteFailedRows } from '../firing/despite-bad-rows';
 import { pruneHistory, pruneHolds, pruneMarkers } from '../firing/prune';
 import type { Problems } from '../observe/problems';
 import { pruneTimers } from '../presets/timers/timers';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { Loop } from './loop';
 

@@ -3,7 +3,7 @@ import { readMessage, type BadId, type MessageFormat } from '../broker/message/r
 import type { Delivery } from '../broker/subscription';
 import { quote } from '../config/error';
 import { WAKE_UP_BATCH } from '../config/tuning';
-import { tableLabel, type Rule } from '../rules/rule';
+import { tableLabel, type Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 
 export interface NamedRow {

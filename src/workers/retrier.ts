@@ -5,7 +5,7 @@ import type { Engine } from '../firing/engine';
 import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { EndpointWorker } from './endpoint-worker';
 import { Loop, rest } from './loop';
 

@@ -7,7 +7,7 @@ import { describeError, isUnavailable } from '../database/errors';
 import type { Engine } from '../firing/engine';
 import { readRowStates, type RowState } from '../firing/row-state';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { DuePoller } from './due-poller';
 import type { FireRows } from './fire-rows';
 

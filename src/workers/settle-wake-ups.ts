@@ -2,7 +2,7 @@ import type { Subscription } from '../broker/subscription';
 import { contentOf, listContentOf, listContentsOf, type Content } from '../broker/wake-up';
 import { quote } from '../config/error';
 import type { Metrics } from '../observe/metrics';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { Forwarder } from './forwarder';
 import type { NamedRow, Received, ReceivedList } from './read-wake-ups';
 import type { Checked } from './row-checker';

@@ -6,7 +6,7 @@ import type { Database } from '../database/database';
 import { isPaused } from '../firing/pause';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 import type { Forwarder } from './forwarder';
 import { Loop } from './loop';

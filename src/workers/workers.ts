@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings';
 import { Summary } from '../observe/summary';
 import { endpointOf } from '../events/send-rows';
 import type { Engine } from '../firing/engine';
-import type { Rule } from '../rules/rule';
+import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { BrokerWorkers, type BrokerParts } from './broker-workers';
 import { DuePoller } from './due-poller';
@@ -53,7 +53,8 @@ export class Workers {
     const checkers = new Map<Rule, RowChecker>();
     for (const rule of rules.all) {
       const endpoint = endpointOf(engine, rule);
-      if (endpoint) this.endpoints.set(rule, new EndpointWorker(rule, endpoint, { engine, metrics, problems }));
+      if (endpoint)
+        this.endpoints.set(rule, new EndpointWorker(rule, endpoint, { engine, metrics, problems }));
       const poller = new DuePoller(rule, { engine, fireRows, settings, problems });
       this.pollers.push(poller);
       this.retriers.set(rule, new Retrier(rule, { engine, endpoint: this.endpoints.get(rule), problems }));

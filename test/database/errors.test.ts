@@ -1,4 +1,4 @@
-import { Database } from '../../src/database/database';
+import { openDatabase } from '../../src/database/open';
 import { classify } from '../../src/database/errors';
 import { queryOnce } from '../../scripts/servers';
 import { eventually, MESSAGES_ONLY, useEnvironment } from '../support';
@@ -7,7 +7,7 @@ const env = useEnvironment();
 let db;
 
 beforeAll(async () => {
-  db = new Database(env.databaseUrl);
+  db = openDatabase(env.databaseUrl);
   await env.sql('CREATE TABLE things (id int PRIMARY KEY CHECK (id > 0)); INSERT INTO things VALUES (1)');
   await (await env.connect()).query('BEGIN; SELECT FROM things FOR UPDATE');
 });
@@ -42,7 +42,7 @@ test("a lock in our own read is the rule's error, and the same code from a read-
 
 test('a server that does not answer, or refuses the login, is an outage', async () => {
   for (const url of [`${env.databaseUrl}_missing`, env.databaseUrl.replace(/:\w+@/, ':wrong@')]) {
-    const other = new Database(url);
+    const other = openDatabase(url);
     expect(await kindOf(other.run('SELECT 1'))).toBe('outage');
     await other.close();
   }

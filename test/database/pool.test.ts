@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { Database } from '../../src/database/database';
+import type { Database } from '../../src/database/database';
+import { openDatabase } from '../../src/database/open';
 import { isUnavailable } from '../../src/database/errors';
 import { eventually, startProxy, useEnvironment } from '../support';
 
@@ -30,7 +31,7 @@ function hidePid(chunk: Buffer, from: string) {
 async function withDatabase({ settings = '', pooled = false }, work) {
   const proxy = await startProxy(await createUser(settings));
   if (pooled) proxy.intercept(hidePid);
-  const db = new Database(proxy.url);
+  const db = openDatabase(proxy.url);
   try {
     await work(db, proxy);
   } finally {

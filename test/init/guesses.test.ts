@@ -1,5 +1,5 @@
 import { parseSettings } from '../../src/config/load-settings';
-import { Database } from '../../src/database/database';
+import { openDatabase } from '../../src/database/open';
 import { listAdvice } from '../../src/admin/init/draft';
 import { guessRule } from '../../src/admin/init/guess-rule';
 import { writeYaml } from '../../src/admin/init/write-yaml';
@@ -7,7 +7,7 @@ import { useEnvironment } from '../support';
 
 const environment = useEnvironment({ zone: 'Asia/Shanghai' });
 let database;
-beforeAll(() => (database = new Database(environment.databaseUrl)));
+beforeAll(() => (database = openDatabase(environment.databaseUrl)));
 afterAll(() => database.close());
 
 /** The file for this schema: its rule if it loads, else the keys left blank. */

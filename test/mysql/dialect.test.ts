@@ -1,5 +1,5 @@
-import { Database } from '../../dist/database/database';
-import { migrate as migratePostgres } from '../../dist/database/migrate';
+import { PostgresDatabase } from '../../dist/database/postgres/database';
+import { migrate as migratePostgres } from '../../dist/database/postgres/migrate';
 import { mysqlDialect } from '../../dist/database/mysql/dialect';
 import { migrate } from '../../dist/database/mysql/migrate';
 import { postgresDialect } from '../../dist/database/postgres/dialect';
@@ -51,7 +51,7 @@ describe('postgres', () => {
   const environment = useEnvironment();
   test('a statement written in the dialect gives the same result', async () => {
     await migratePostgres(environment.databaseUrl);
-    const db = new Database(environment.databaseUrl);
+    const db = new PostgresDatabase(environment.databaseUrl);
     await expectSameResults(db, postgresDialect).finally(() => db.close());
   });
 });

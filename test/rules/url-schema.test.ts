@@ -1,5 +1,5 @@
-import { Database } from '../../src/database/database';
-import { shopSchemas } from '../../src/database/search-path';
+import { openDatabase } from '../../src/database/open';
+import { shopSchemas } from '../../src/database/postgres/search-path';
 import { eventually, useEnvironment } from '../support';
 
 const env = useEnvironment();
@@ -68,7 +68,7 @@ test.each([
   await env.sql(`
     CREATE SCHEMA IF NOT EXISTS order_timeout; CREATE SCHEMA IF NOT EXISTS order_timeout_demo;
     CREATE SCHEMA IF NOT EXISTS order_timeout_a; CREATE TABLE IF NOT EXISTS order_timeout_a.rule_states ()`);
-  const db = new Database(inSchema(schema));
+  const db = openDatabase(inSchema(schema));
   const read = db.transaction((tx) => tx.rows(`SELECT ${shopSchemas(tx)}::text[] AS path`), {
     prelude: [`SET LOCAL search_path = ${path}`],
   });

@@ -1,8 +1,8 @@
 import type { Database, Sql } from '../../database/database';
 import { identifier } from '../../database/sql-text';
-import { overdue, withinLookBack } from '../../rules/conditions';
+import { overdue, withinLookBack } from '../../database/rule/conditions';
 import type { Finding } from '../../rules/finding';
-import { tableLabel, type Rule } from '../../rules/rule';
+import { tableLabel, type Rule } from '../../database/rule/rule';
 import { assignedBy, columnsIn } from './column-names';
 import { createIndex, indexableTerms, isIndexable, searchedColumns } from './indexes';
 import { probe } from './probe';

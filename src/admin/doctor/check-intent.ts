@@ -2,7 +2,8 @@ import { quote } from '../../config/error';
 import { isShortSecret, LEAST_SECRET_BYTES, MAKE_A_SECRET } from '../../config/secret';
 import type { Settings } from '../../config/settings';
 import { suggest } from '../../config/suggest';
-import { ruleDefinitions } from '../../presets/load-rules';
+import { ownTables } from '../../database/own-tables';
+import { shopRules } from '../../presets/shop/rules';
 import type { Finding } from '../../rules/finding';
 
 /** What the bundled shop raises by request, and not by a rule. */
@@ -52,9 +53,10 @@ function checkSecrets({ webhooks, shop, rules }: Settings): Finding[] {
 
 function checkEvents(settings: Settings): Finding[] {
   const raised = [
-    ...ruleDefinitions(settings).flatMap(({ event, latePayment }) =>
-      [event ?? [], latePayment?.event ?? []].flat(),
-    ),
+    ...[
+      ...(settings.shop ? shopRules(settings.shop, ownTables(settings.namespace)) : []),
+      ...settings.rules,
+    ].flatMap(({ event, latePayment }) => [event ?? [], latePayment?.event ?? []].flat()),
     ...(settings.shop ? SHOP_EVENTS : []),
   ];
   return settings.webhooks.flatMap(({ events = [] }, index) =>

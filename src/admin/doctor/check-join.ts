@@ -3,8 +3,8 @@ import type { Sql } from '../../database/database';
 import { identifier } from '../../database/sql-text';
 import type { Finding } from '../../rules/finding';
 import { resolveColumn } from '../../rules/resolve-names';
-import { canBeId, rowId } from '../../rules/row-id';
-import { tableLabel, type BoundColumn, type JoinPart, type Release } from '../../rules/rule';
+import { canBeId } from '../../database/rule/row-id';
+import { tableLabel, type BoundColumn, type JoinPart, type Release } from '../../database/rule/rule';
 import { findByColumns, mayRead, readLineKeys } from './read-samples';
 
 /** For each sampled line, the id of the order that it would belong to. */
@@ -80,7 +80,8 @@ function rivalsOf({ orders: { table }, lines, join }: Release, part: JoinPart): 
 }
 
 async function ownersOf(tx: Sql, { orders }: Release, join: JoinPart[], keys: string[][]): Promise<Owners> {
-  const columns = rowId(
+  const columns = tx.backend.catalog.rowId(
+    orders.table,
     join.map(({ order }) => order),
     true,
   );

@@ -1,7 +1,7 @@
 import { quote } from '../../config/error';
 import type { Column } from '../../database/catalog';
 import { identifier } from '../../database/sql-text';
-import { tableLabel, type Release } from '../../rules/rule';
+import { tableLabel, type Release } from '../../database/rule/rule';
 import { columnsIn } from './column-names';
 import type { StockSample } from './read-samples';
 

@@ -1,7 +1,6 @@
 import type { Settings } from '../../config/settings';
 import type { Database } from '../../database/database';
-import { describeError, isUnavailable, postgresError } from '../../database/errors';
-import { pendingMigrations } from '../../database/migrate';
+import { describeError, isUnavailable, serverError } from '../../database/errors';
 import { ruleDefinitions } from '../../presets/load-rules';
 import type { Finding } from '../../rules/finding';
 import { checkRules } from './check-rules';
@@ -31,9 +30,9 @@ export async function checkPostgres(
                        has_database_privilege(current_database(), 'CREATE')) AS "mayMigrate"`,
       db.own.schema,
     );
-    const pending = await pendingMigrations(db);
+    const pending = await db.pendingMigrations();
     const { rules, findings } = await checkRules(db, settings, pending.length === 0);
-    const allBound = rules.length === ruleDefinitions(settings).length;
+    const allBound = rules.length === ruleDefinitions(db, settings).length;
     return [
       checkServer(server as Server),
       checkMigrations(server as Server, db.own.schema, pending),
@@ -41,7 +40,7 @@ export async function checkPostgres(
       ...(await checkSharing(db, { settings, rules: allBound ? rules : undefined, amqpUrls })),
     ];
   } catch (error) {
-    if (!isUnavailable(error) && !postgresError(error)) throw error;
+    if (!isUnavailable(error) && !serverError(error)) throw error;
     const fix = isUnavailable(error)
       ? "Check DATABASE_URL's host, port, user, password and database, and that Postgres is running."
       : `Check that the user in DATABASE_URL owns the schema ${db.own.schema}, and that no table is locked.`;

@@ -2,7 +2,7 @@ import { uniqueIndexWithin } from '../../database/catalog';
 import type { Sql } from '../../database/database';
 import { identifier } from '../../database/sql-text';
 import type { Finding } from '../../rules/finding';
-import { tableLabel, type Release } from '../../rules/rule';
+import { tableLabel, type Release } from '../../database/rule/rule';
 import { columnsIn } from './column-names';
 import { createIndex, indexableTerms, searchedColumns } from './indexes';
 import { planScans, readUniqueIndexes, type Scan } from './read-plans';

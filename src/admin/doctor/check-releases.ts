@@ -3,7 +3,7 @@ import type { Database } from '../../database/database';
 import { isContention, isUnavailable } from '../../database/errors';
 import type { Finding } from '../../rules/finding';
 import { plainPart } from '../../rules/plain-part';
-import type { Release, Rule } from '../../rules/rule';
+import type { Release, Rule } from '../../database/rule/rule';
 import { checkJoin } from './check-join';
 import { doubtsAbout } from './check-lines';
 import { checkLinesIndex, checkStockIndex } from './check-release-indexes';

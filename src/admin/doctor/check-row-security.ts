@@ -1,9 +1,9 @@
 import type { Database } from '../../database/database';
 import type { Finding } from '../../rules/finding';
-import { findHiddenRows, type HiddenRows } from '../../rules/row-security/hidden-rows';
-import { findSecuredTables } from '../../rules/row-security/read-catalog';
-import type { Rule } from '../../rules/rule';
-import { expectPolicies, readTableUses } from '../../rules/rule-transaction';
+import { findHiddenRows, type HiddenRows } from '../../database/postgres/row-security/hidden-rows';
+import { findSecuredTables } from '../../database/postgres/row-security/read-catalog';
+import type { Rule } from '../../database/rule/rule';
+import { expectPolicies, readTableUses } from '../../database/postgres/rule-transaction';
 
 /** What the text of the rule, and of its views, functions and triggers, shows. Each firing checks the rest. */
 export async function checkRowSecurity(db: Database, rule: Rule): Promise<Finding[]> {

@@ -1,9 +1,9 @@
 import type { Database, Sql } from '../../database/database';
 import { describeError, isContention, isUnavailable } from '../../database/errors';
-import { overdue, unheld, unmarked } from '../../rules/conditions';
+import { overdue, unheld, unmarked } from '../../database/rule/conditions';
 import { countRows } from '../../firing/find-overdue';
 import type { Finding } from '../../rules/finding';
-import { tableLabel, type Rule } from '../../rules/rule';
+import { tableLabel, type Rule } from '../../database/rule/rule';
 import { despiteRaisingRows } from './raising-rows';
 
 const OLD_MS = 24 * 3600 * 1000;

@@ -4,8 +4,8 @@ import type { Database } from '../../database/database';
 import { describeSlowThen } from '../../firing/slow-then';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding, type Finding } from '../../rules/finding';
-import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
-import { tableLabel, type Release, type Rule } from '../../rules/rule';
+import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
+import { tableLabel, type Release, type Rule } from '../../database/rule/rule';
 import { ruleDefinitions } from '../../presets/load-rules';
 import { checkDue } from './check-due';
 import { checkSweepIndex } from './check-indexes';
@@ -28,7 +28,7 @@ export async function checkRules(db: Database, settings: Settings, migrated: boo
   const rules: Rule[] = [];
   const findings = migrated && !settings.shop ? await checkNoPendingOrders(db) : [];
   const [session] = await db.rows<{ user: string }>('SELECT quote_ident(current_user) AS user');
-  for (const definition of ruleDefinitions(settings).filter(({ preset }) => migrated || !preset)) {
+  for (const definition of ruleDefinitions(db, settings).filter(({ preset }) => migrated || !preset)) {
     try {
       const rule = await bindRule(db, definition);
       const refused = definition.preset ? [] : await checkAccess(db, rule, session?.user ?? '');

@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { Link } from '../../broker/link';
 import type { Settings } from '../../config/settings';
 import type { Database } from '../../database/database';
-import { postgresError } from '../../database/errors';
+import { serverError } from '../../database/errors';
 import { readLiveReplicas } from '../../database/replicas';
 import { describeReplica } from '../../presets/describe-replica';
 import type { Finding } from '../../rules/finding';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { compareConsumers, compareReplicas } from '../reports/find-conflicts';
 import { queueReader } from '../reports/read-queues';
 
@@ -26,7 +26,7 @@ export async function checkSharing(
   { settings, rules, amqpUrls }: Candidate,
 ): Promise<Finding[]> {
   const running = await readLiveReplicas(db).catch((error: unknown) => {
-    if (postgresError(error)?.code !== UNDEFINED_TABLE) throw error;
+    if (serverError(error)?.code !== UNDEFINED_TABLE) throw error;
     return [];
   });
   const own = rules ? [{ name: 'these settings', ...describeReplica(settings, rules, amqpUrls) }] : [];

@@ -1,14 +1,14 @@
 import { outline } from '../../config/sql-text';
 import type { Database } from '../../database/database';
-import { isContention, isUnavailable, postgresError } from '../../database/errors';
-import { named } from '../../rules/conditions';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import { isContention, isUnavailable, serverError } from '../../database/errors';
+import { named } from '../../database/rule/conditions';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import type { Finding } from '../../rules/finding';
 import { linesSql } from '../../firing/read-lines';
 import { updateStockSql } from '../../firing/release-stock';
 import { columnsOf, matchStockSql } from '../../firing/stock-rows';
-import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
-import type { Rule } from '../../rules/rule';
+import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
+import type { Rule } from '../../database/rule/rule';
 
 const NO_IDS = '{}';
 
@@ -41,7 +41,7 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
       });
     } catch (error) {
       if (error instanceof HiddenRowsError) throw error;
-      const answer = postgresError(error);
+      const answer = serverError(error);
       if (!answer || isUnavailable(error) || isContention(error)) throw error;
       const fix = answer.code === '42501' ? grantAdvice(answer.message, grant, user) : sqlAdvice(answer.code);
       findings.push({ level: 'fatal', subject, message: `Postgres refuses it: ${answer.message}.`, fix });
@@ -55,7 +55,11 @@ function statementsOf(rule: Rule): Statement[] {
   const { when = 'true', data = {}, latePayment } = rule.definition;
   const isCall = action.type === 'call';
   const onTable = { values: [NO_IDS], grant: `${isCall ? 'SELECT' : 'SELECT, UPDATE'} ON ${table.sql}` };
-  const reading = (key: string, sql: string) => ({ key, text: `SELECT FROM ${table.sql} WHERE ${sql}`, values: [] });
+  const reading = (key: string, sql: string) => ({
+    key,
+    text: `SELECT FROM ${table.sql} WHERE ${sql}`,
+    values: [],
+  });
   return [
     {
       key: 'table',

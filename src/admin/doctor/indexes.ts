@@ -1,6 +1,6 @@
 import { outline } from '../../config/sql-text';
 import { termsOf } from '../../rules/plain-part';
-import type { BoundTable } from '../../rules/rule';
+import type { BoundTable } from '../../database/rule/rule';
 import { columnsIn } from './column-names';
 import type { Scan } from './read-plans';
 

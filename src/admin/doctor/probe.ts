@@ -1,9 +1,9 @@
 import type { Database, Transaction } from '../../database/database';
-import { describeError, isContention, isUnavailable, postgresError } from '../../database/errors';
+import { describeError, isContention, isUnavailable, serverError } from '../../database/errors';
 import type { Finding } from '../../rules/finding';
-import { HiddenRowsError } from '../../rules/row-security/hidden-rows';
-import type { Rule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
+import type { Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 
 /** `serve` runs these checks too, and must start soon on a large table that lacks an index. */
 const PROBE_MS = 3000;
@@ -23,7 +23,7 @@ export async function orUntested(subject: string, test: () => Promise<Finding[]>
     return await test();
   } catch (error) {
     const stops = isUnavailable(error) || isContention(error) || error instanceof HiddenRowsError;
-    if (stops || !postgresError(error)) throw error;
+    if (stops || !serverError(error)) throw error;
     const message = `it could not be tested on recent rows: ${describeError(error)}.`;
     return [
       {

@@ -3,9 +3,9 @@ import type { Database, Sql } from '../../database/database';
 import { classify, isTimeout } from '../../database/errors';
 import { arrayValue, literal } from '../../database/sql-text';
 import { findBadRows, type BadRow } from '../../firing/find-bad-rows';
-import { mayBeEligible, unindexed, withinLookBack } from '../../rules/conditions';
+import { mayBeEligible, unindexed, withinLookBack } from '../../database/rule/conditions';
 import type { Finding } from '../../rules/finding';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { probe } from './probe';
 
 const JUDGED_ROWS = 100_000;

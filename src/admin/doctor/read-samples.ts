@@ -1,9 +1,9 @@
 import type { Sql } from '../../database/database';
 import { arrayValue, identifier } from '../../database/sql-text';
 import { linesSql } from '../../firing/read-lines';
-import { unindexed } from '../../rules/conditions';
-import type { RowId } from '../../rules/row-id';
-import type { BoundTable, Release, Rule } from '../../rules/rule';
+import { unindexed } from '../../database/rule/conditions';
+import type { RowId } from '../../database/rule/row-id';
+import type { BoundTable, Release, Rule } from '../../database/rule/rule';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_ORDERS = 200;

@@ -7,7 +7,7 @@ import {
 } from '../../config/environment';
 import { ConfigError } from '../../config/error';
 import type { Settings } from '../../config/settings';
-import { Database } from '../../database/database';
+import { openDatabase } from '../../database/open';
 import type { Finding } from '../../rules/finding';
 import { waitQueuesFor } from '../../presets/wait-queues';
 import { checkBroker } from './check-broker';
@@ -25,7 +25,7 @@ export async function runDoctor(environment: Environment, settings: Settings): P
     },
     () => checkIntent(settings),
     () => {
-      const db = new Database(requireDatabaseUrl(environment), { connections: 2, namespace });
+      const db = openDatabase(requireDatabaseUrl(environment), { connections: 2, namespace });
       return checkPostgres(db, settings, environment.amqpUrls).finally(() => db.close());
     },
     () =>

@@ -3,8 +3,8 @@ import { arrayValue, identifier } from '../../database/sql-text';
 import type { LockedRows } from '../../firing/lock-rows';
 import type { Lines } from '../../firing/read-lines';
 import { columnsOf, isItsStockRow, totalsSql } from '../../firing/stock-rows';
-import { named } from '../../rules/conditions';
-import type { BoundTable, Rule } from '../../rules/rule';
+import { named } from '../../database/rule/conditions';
+import type { BoundTable, Rule } from '../../database/rule/rule';
 
 /** A row's columns, as Postgres prints them. */
 export type Values = Record<string, string | null>;

@@ -2,16 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../../config/error';
 import type { Database, Sql } from '../../database/database';
 import { classify, describeError, isTimeout } from '../../database/errors';
-import { createOwnTables } from '../../database/migrate';
+import { createOwnTables } from '../../database/postgres/migrate';
 import { applyRule } from '../../firing/apply-rule';
 import type { FollowUpRun } from '../../firing/engine';
 import { LockBudget, NO_WAIT_MS } from '../../firing/lock-budget';
 import { lockFreeStock } from '../../firing/lock-stock';
 import { readTotals, type Lines } from '../../firing/read-lines';
 import { StockError } from '../../firing/stock-rows';
-import { overdue, unmarked } from '../../rules/conditions';
-import type { Release, Rule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import { overdue, unmarked } from '../../database/rule/conditions';
+import type { Release, Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import {
   findReadableColumns,
   lockFreeRows,

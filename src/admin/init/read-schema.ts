@@ -1,4 +1,4 @@
-import { type Column, describeTable, listTables, type Table } from '../../database/catalog';
+import { type Column, type Table } from '../../database/catalog';
 import type { Sql } from '../../database/database';
 
 interface ColumnDetails {
@@ -26,7 +26,7 @@ export interface ShopTable extends Table {
 /** Every table but our own, with what its constraints, defaults and comments tell of its meaning. */
 export async function readSchema(sql: Sql): Promise<ShopTable[]> {
   const tables: ShopTable[] = [];
-  for (const listed of await listTables(sql)) {
+  for (const listed of await sql.backend.catalog.listTables(sql)) {
     if (listed.schema === 'order_timeout') continue;
     const [found] = await sql.rows<{ schemaSql: string; nameSql: string; details: ColumnDetails[] }>(
       DETAILS,
@@ -34,7 +34,7 @@ export async function readSchema(sql: Sql): Promise<ShopTable[]> {
     );
     if (!found) continue;
     const { details, ...names } = found;
-    const table = await describeTable(sql, listed);
+    const table = await sql.backend.catalog.describeTable(sql, listed);
     const columns = details.flatMap((detail) =>
       table.columns.filter(({ name }) => name === detail.name).map((column) => ({ ...column, ...detail })),
     );

@@ -1,8 +1,8 @@
 import type { Database } from '../../database/database';
 import { arrayValue } from '../../database/sql-text';
 import { holdIsLive } from '../../firing/prune';
-import type { Rule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import type { Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { ruleFailure } from '../reports/installation';
 
 export interface RowSelection {

@@ -1,6 +1,6 @@
 import type { Database } from '../../database/database';
 import { ruleBehind } from '../../events/late-payments/check-page';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import type { Explanation } from './explanation-schema';
 import { ruleFailure, type Installation } from './installation';
 import { readHistory } from './read-history';

@@ -2,9 +2,9 @@ import type { Settings } from '../../config/settings';
 import type { Database } from '../../database/database';
 import { describeError, isUnavailable } from '../../database/errors';
 import { bindRule } from '../../rules/bind-rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { FatalFinding } from '../../rules/finding';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { ruleDefinitions } from '../../presets/load-rules';
 
 /** A report gives up on a slow or locked table, and says so, rather than add to its load. */
@@ -37,7 +37,7 @@ export function ruleFailure(error: unknown): string {
 export async function loadInstallation(db: Database, settings: Settings): Promise<Installation> {
   const rules: Rule[] = [];
   const unfit: Installation['unfit'] = [];
-  for (const definition of ruleDefinitions(settings)) {
+  for (const definition of ruleDefinitions(db, settings)) {
     try {
       rules.push(await bindRule(db, definition));
     } catch (error) {

@@ -1,10 +1,10 @@
 import type { Database } from '../../database/database';
 import { epochMs } from '../../database/sql-text';
-import { currentHold, overdue, unmarked, withinLookBack } from '../../rules/conditions';
+import { currentHold, overdue, unmarked, withinLookBack } from '../../database/rule/conditions';
 import { despiteFailedRows } from '../../firing/despite-bad-rows';
 import { holdIsLive } from '../../firing/prune';
 import { describeSlowThen } from '../../firing/slow-then';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { queryRule, ruleFailure, type Installation } from './installation';
 import { COUNT_LIMIT, HELD_STATES, type RuleStatus } from './status-schema';
 

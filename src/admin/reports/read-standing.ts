@@ -2,8 +2,8 @@ import type { Database } from '../../database/database';
 import type { HoldState } from '../../database/generated/enums';
 import { arrayValue, epochMs, literal } from '../../database/sql-text';
 import { despiteFailedRows } from '../../firing/despite-bad-rows';
-import { eligible, named, paused, unindexed, unmarked, withinLookBack } from '../../rules/conditions';
-import type { Rule } from '../../rules/rule';
+import { eligible, named, paused, unindexed, unmarked, withinLookBack } from '../../database/rule/conditions';
+import type { Rule } from '../../database/rule/rule';
 import type { Standing } from './explanation-schema';
 import { LATE_MS } from './find-problems';
 import { queryRule } from './installation';
@@ -22,7 +22,8 @@ const MESSAGES: Record<Standing['code'], string> = {
   paused: 'It is due, but firing is paused. End that with "order-timeout resume".',
   locked: 'It is due, but another transaction has locked a row that it needs. It is retried by itself.',
   calling: "It is due, and the shop's own code is being called.",
-  still_open: 'It is due, and the last call left it open. It is called again by itself, or at once by "order-timeout retry rows".',
+  still_open:
+    'It is due, and the last call left it open. It is called again by itself, or at once by "order-timeout retry rows".',
   asking: 'It is due, and the confirm endpoint is being asked.',
   unconfirmed: 'It is due, but the confirm endpoint has not said "proceed". It is asked again by itself.',
   skipped: 'The confirm endpoint said "skip", which holds until the deadline changes.',
@@ -30,10 +31,20 @@ const MESSAGES: Record<Standing['code'], string> = {
   unreadable: 'The rule cannot judge the row. "order-timeout doctor" checks the rule.',
 };
 
-const STUCK: Standing['code'][] = ['beyond_look_back', 'paused', 'locked', 'unconfirmed', 'still_open', 'failed'];
+const STUCK: Standing['code'][] = [
+  'beyond_look_back',
+  'paused',
+  'locked',
+  'unconfirmed',
+  'still_open',
+  'failed',
+];
 
 /** A rule with `call` keeps its rows in the same states as one with `confirm`. */
-const FOR_CALL: Partial<Record<Standing['code'], Standing['code']>> = { asking: 'calling', unconfirmed: 'still_open' };
+const FOR_CALL: Partial<Record<Standing['code'], Standing['code']>> = {
+  asking: 'calling',
+  unconfirmed: 'still_open',
+};
 
 export interface RowFacts {
   /** As history spells it. */

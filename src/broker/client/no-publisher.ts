@@ -1,5 +1,5 @@
 import { readOrderId, readOrderIds, readScheduleOptions } from './arguments';
-import type { OrderPublisher } from './index';
+import type { OrderPublisher } from './';
 
 /** For `broker: off`, where the sweep finds the rows. It checks the arguments, so that code stays right for a broker. */
 export const noPublisher: OrderPublisher = {

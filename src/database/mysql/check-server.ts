@@ -1,11 +1,6 @@
 import { ConfigError } from '../../config/error';
+import type { Refusal } from '../catalog';
 import type { Sql } from '../database';
-
-/** Why the service cannot keep its guarantees here, and what to do about it. */
-export interface Refusal {
-  message: string;
-  fix: string;
-}
 
 export interface Server {
   product: 'MySQL' | 'MariaDB';

@@ -1,8 +1,11 @@
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
-import type { DatabaseOptions, Sql, TransactionOptions } from '../database';
+import type { Database, DatabaseOptions, Sql, Transaction, TransactionOptions } from '../database';
+import { mysqlBackend } from './backend';
+import { requireUsableServer } from './check-server';
 import { describeQuery } from './describe-query';
 import { throwAsServerError } from './errors';
 import { Prisma, PrismaClient } from './generated/client';
+import { migrate, pendingMigrations } from './migrate';
 import { inNamespace, mysqlOwnTables, type MysqlOwnTables } from './own-tables';
 import { Pool, POOL_WAIT_MS } from './pool';
 import { inTransaction, STATEMENT_TIMEOUT_MS } from './session';
@@ -19,14 +22,16 @@ export interface MysqlSql extends Sql {
 }
 
 export interface MysqlTransaction extends MysqlSql {
-  models: Prisma.TransactionClient;
+  /** Under the types of Postgres's models, which are the same but for the outbox's `historyIds`. */
+  models: Transaction['models'];
 }
 
 /**
  * Prisma over a watched pool. In results, a whole number or a truth value is a number or a bigint, as the
  * server likes, and a zero date cannot be read: select ids as text, and other numbers as doubles.
  */
-export class MysqlDatabase implements MysqlSql {
+export class MysqlDatabase implements Database {
+  readonly backend = mysqlBackend;
   readonly own: MysqlOwnTables;
   readonly namespace: string | undefined;
   readonly shopSchema = undefined;
@@ -34,7 +39,10 @@ export class MysqlDatabase implements MysqlSql {
   private readonly pool: Pool;
   private readonly prisma: PrismaClient;
 
-  constructor(url: string, options: DatabaseOptions & { statementTimeoutMs?: number } = {}) {
+  constructor(
+    private readonly url: string,
+    options: DatabaseOptions & { statementTimeoutMs?: number } = {},
+  ) {
     this.address = readAddress(url);
     this.namespace = options.namespace;
     this.own = mysqlOwnTables(options.namespace);
@@ -59,7 +67,7 @@ export class MysqlDatabase implements MysqlSql {
   transaction<T>(work: (tx: MysqlTransaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const attempt = async (models: Prisma.TransactionClient): Promise<T> => {
       const { sql, throwIfFailed } = failingAsWhole(this.over(models));
-      const tx = { ...sql, models };
+      const tx = { ...sql, models: models as unknown as Transaction['models'] };
       for (const statement of openingStatements(options)) await tx.run(statement);
       const result = await work(tx);
       throwIfFailed();
@@ -75,6 +83,15 @@ export class MysqlDatabase implements MysqlSql {
     return describeQuery(this.address, query).catch(throwAsServerError);
   }
 
+  async pendingMigrations(): Promise<string[]> {
+    await requireUsableServer(this);
+    return pendingMigrations(this);
+  }
+
+  migrate(): Promise<string[]> {
+    return migrate(this.url, this.namespace);
+  }
+
   async close(): Promise<void> {
     await this.prisma.$disconnect();
     await this.pool.close();
@@ -83,6 +100,7 @@ export class MysqlDatabase implements MysqlSql {
   private over(client: Prisma.TransactionClient): MysqlSql {
     return {
       own: this.own,
+      backend: this.backend,
       namespace: this.namespace,
       shopSchema: this.shopSchema,
       rows: async <Row>(text: string, ...values: unknown[]) =>
@@ -123,13 +141,14 @@ function failingAsWhole(inner: MysqlSql): { sql: MysqlSql; throwIfFailed: () => 
 function openingStatements({
   zone = 'UTC',
   lockTimeoutMs,
+  statementTimeoutMs,
   readOnly,
   prelude = [],
 }: TransactionOptions): string[] {
   const rules = zone === null ? null : findZone(zone);
   if (rules === undefined) throw new RangeError(`There is no time zone ${String(zone)}.`);
   return [
-    inTransaction(rules && offsetAt(rules, Date.now()), lockTimeoutMs),
+    inTransaction(rules && offsetAt(rules, Date.now()), lockTimeoutMs, statementTimeoutMs),
     // It replaces the transaction that Prisma has begun, whose mode can no longer be changed.
     ...(readOnly ? ['START TRANSACTION READ ONLY'] : []),
     ...prelude,

@@ -1,17 +1,13 @@
+import type { DueSettings } from '../../config/settings';
+import { dueKind, type Bounds, type DueColumn } from '../rule/deadline';
 import { epochSeconds, fromEpochSeconds } from './sql-text';
-import { instantSql, localSql, type Zone } from './zones';
+import { findZone, instantSql, localSql, type Zone } from './zones';
 
-/**
- * SQL over a due column, before any offset. An instant is a DATETIME in UTC, such as `NOW`. Comparisons leave
- * the column bare, so that the shop's index serves them. A zero date is no deadline, and makes a statement that
- * writes fail: use these in SELECT only.
- */
-export interface Bounds {
-  dueMs: string;
-  /** The column's own value in seconds, with no zone applied. */
-  value: string;
-  reachedBy(instant: string): string;
-  notBefore(instant: string): string;
+/** An instant is a DATETIME in UTC. A zero date is no deadline, and fails a statement that writes: use these in SELECT only. */
+export function bounds({ sql, type }: DueColumn, unit: DueSettings['unit'], zone: string | null): Bounds {
+  const kind = dueKind(type);
+  if (kind === 'epoch') return overEpoch(sql, unit === 'ms' ? 1 : 1000);
+  return kind === 'instant' ? overTimestamp(sql) : overDatetime(sql, findZone(zone ?? 'UTC') as Zone);
 }
 
 /** A DATETIME or a DATE. The bound in local time serves the index; the one on the instant settles a repeated hour. */

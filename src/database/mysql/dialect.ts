@@ -3,6 +3,7 @@ import { epochMs, fromEpochMs, identifier, intervalMs, literal, NOW } from './sq
 
 export const mysqlDialect: Dialect = {
   product: 'MySQL',
+  quotingAdvice: 'A name that is a reserved word needs backticks',
   identifier,
   literal,
   now: NOW,
@@ -19,4 +20,9 @@ export const mysqlDialect: Dialect = {
       .join(', ')}) AS CHAR)`,
   // As text, because MariaDB does not always say that a value is JSON.
   jsonRows: (columns) => `coalesce(CAST(JSON_ARRAYAGG(JSON_ARRAY(${columns.join(', ')})) AS CHAR), '[]')`,
+  // A derived table cannot see the outer row, so `lookUp` keeps the user's SQL outside its subqueries instead.
+  overRow: (_table, expression) => expression,
+  lookUp: (expression, { from, column, value, condition = 'true' }) =>
+    `(CASE WHEN ${value} IN (SELECT ${column} FROM ${from})
+      THEN (SELECT ${expression} FROM ${from} AND ${condition} LIMIT 1) END)`,
 };

@@ -24,14 +24,19 @@ export const NEW_SESSION = [
 ];
 
 /** `offset` is such as `+08:00`, or `null` for the server's own zone. */
-export function inTransaction(offset: string | null, lockTimeoutMs = LOCK_TIMEOUT_MS): string {
-  return settings(offset, lockTimeoutMs, IDLE_IN_TRANSACTION_S);
+export function inTransaction(
+  offset: string | null,
+  lockTimeoutMs = LOCK_TIMEOUT_MS,
+  readTimeoutMs?: number,
+): string {
+  return settings(offset, lockTimeoutMs, IDLE_IN_TRANSACTION_S, readTimeoutMs);
 }
 
 /** A lock time-out of 0 means none, as on Postgres. Any other is rounded up to whole seconds. */
-function settings(offset: string | null, lockTimeoutMs: number, idleS: number): string {
+function settings(offset: string | null, lockTimeoutMs: number, idleS: number, readTimeoutMs = 0): string {
   const lockS = Math.ceil((lockTimeoutMs || STATEMENT_TIMEOUT_MS) / 1000);
   return `SET time_zone = ${offset === null ? 'DEFAULT' : literal(offset)},
     innodb_lock_wait_timeout = ${lockS}, lock_wait_timeout = ${lockS},
-    wait_timeout = ${idleS}, net_write_timeout = ${idleS}, net_read_timeout = ${idleS}`;
+    wait_timeout = ${idleS}, net_write_timeout = ${idleS}, net_read_timeout = ${idleS}
+    /*!80000 , max_execution_time = ${readTimeoutMs} */ /*M! , max_statement_time = ${readTimeoutMs / 1000} */`;
 }

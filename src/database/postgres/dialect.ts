@@ -3,6 +3,7 @@ import { arrayValue, epochMs, fromEpochMs, identifier, intervalMs, literal } fro
 
 export const postgresDialect: Dialect = {
   product: 'Postgres',
+  quotingAdvice: 'A name with capitals needs double quotes',
   identifier,
   literal,
   now: 'now()',
@@ -13,6 +14,12 @@ export const postgresDialect: Dialect = {
   number: (sql) => `(${sql})::float8`,
   oneOf: (column, parameter, type) => `${column} = ANY(${parameter}::${type}[])`,
   list: arrayValue,
-  jsonObject: (fields) => `json_build_object(${Object.entries(fields).map(([name, sql]) => `${literal(name)}, ${sql}`).join(', ')})::text`,
+  jsonObject: (fields) =>
+    `json_build_object(${Object.entries(fields)
+      .map(([name, sql]) => `${literal(name)}, ${sql}`)
+      .join(', ')})::text`,
   jsonRows: (columns) => `coalesce(json_agg(json_build_array(${columns.join(', ')})), '[]')::text`,
+  overRow: ({ sql, name }, expression) => `(SELECT ${expression} FROM (SELECT ${sql}.*) ${identifier(name)})`,
+  lookUp: (expression, { from, column, value, condition }) =>
+    `(SELECT ${expression} FROM ${from} AND ${column} = ${value}${condition ? ` AND ${condition}` : ''})`,
 };

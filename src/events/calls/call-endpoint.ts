@@ -3,8 +3,8 @@ import type { Sql } from '../../database/database';
 import type { Engine } from '../../firing/engine';
 import { enterGate } from '../../firing/pause';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
-import type { CallRule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import type { CallRule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from '../claim-rows';
 import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
 import type { Answered } from '../request-queue';
@@ -48,13 +48,21 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
         unfit.push({ ...claim, reason: error.message });
       }
     }
-    await withdraw(engine.db, rule, unfit.map(({ call }) => call));
+    await withdraw(
+      engine.db,
+      rule,
+      unfit.map(({ call }) => call),
+    );
     await setAsideRows(engine, rule, 'failed', unfit);
     return claims;
   }
 
   async giveBack(claims: CallClaim[]): Promise<void> {
-    await withdraw(this.engine.db, this.rule, claims.map(({ call }) => call));
+    await withdraw(
+      this.engine.db,
+      this.rule,
+      claims.map(({ call }) => call),
+    );
     await giveBackRows(this.engine.db, this.rule, claims);
   }
 
@@ -91,7 +99,12 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     const { rule } = this;
     const claimMs = rule.action.call.timeoutMs + LATE_FINISH_MS;
     const calls = new Map((await openCalls(tx, rule, rows, claimMs)).map((call) => [call.id, call]));
-    const claims = await claimRows(tx, rule, rows.filter(({ id }) => calls.has(id)), claimMs);
+    const claims = await claimRows(
+      tx,
+      rule,
+      rows.filter(({ id }) => calls.has(id)),
+      claimMs,
+    );
     const opened = claims.map((claim) => ({ ...claim, call: calls.get(claim.row.id) as OpenedCall }));
     for (const { row } of claims) calls.delete(row.id);
     await withdraw(tx, rule, [...calls.values()]);
@@ -117,8 +130,16 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
 
 /** Undoes claims that led to no call. A row that was never called must raise no event if someone else closes it. */
 async function withdraw(sql: Sql, rule: CallRule, calls: OpenedCall[]): Promise<void> {
-  await deleteCalls(sql, rule, calls.filter(({ isFirst }) => isFirst));
-  await endClaims(sql, rule, calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })));
+  await deleteCalls(
+    sql,
+    rule,
+    calls.filter(({ isFirst }) => isFirst),
+  );
+  await endClaims(
+    sql,
+    rule,
+    calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })),
+  );
 }
 
 /** In the form of a UUID, which some endpoints require of the key. */

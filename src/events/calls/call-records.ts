@@ -1,8 +1,8 @@
 import type { Sql } from '../../database/database';
 import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../../database/sql-text';
 import type { Source } from '../../firing/source';
-import { eligible, named } from '../../rules/conditions';
-import type { Rule } from '../../rules/rule';
+import { eligible, named } from '../../database/rule/conditions';
+import type { Rule } from '../../database/rule/rule';
 import { dueRowsSql, idsOf } from '../claim-rows';
 import type { RequestedRow } from '../row-line';
 
@@ -119,7 +119,12 @@ export function readData(tx: Sql, rule: Rule, ids: string[]): Promise<{ id: stri
 }
 
 /** A page of the ids that have a record. */
-export async function listCalls(sql: Sql, { name, own }: Rule, after: string | undefined, limit: number): Promise<string[]> {
+export async function listCalls(
+  sql: Sql,
+  { name, own }: Rule,
+  after: string | undefined,
+  limit: number,
+): Promise<string[]> {
   const text = `SELECT row_id AS id FROM ${own.calls} WHERE rule = $1 AND row_id ${after === undefined ? '>=' : '>'} $2
                 ORDER BY row_id LIMIT ${limit}`;
   return idsOf(await sql.rows<{ id: string }>(text, name, after ?? ''));

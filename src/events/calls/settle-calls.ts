@@ -3,8 +3,8 @@ import type { Engine, Firing } from '../../firing/engine';
 import type { Source } from '../../firing/source';
 import { writeHistory } from '../../firing/write-history';
 import { isTooLarge } from '../../rules/row-data';
-import type { CallRule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import type { CallRule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { idsOf } from '../claim-rows';
 import { apartFromBad, bySource } from '../row-endpoint';
 import { deleteCalls, deleteHolds, readCalls, readData, type CallState } from './call-records';
@@ -22,18 +22,34 @@ export interface Settled {
  */
 export async function settleCalls(engine: Engine, rule: CallRule, ids: string[]): Promise<Settled> {
   const { results: calls, bad: unreadable } = await apartFromBad(ids, (some) =>
-    inRuleTransaction(engine.db, rule, (tx) => readCalls(tx, rule, rule.action.done, some), { readOnly: true }),
+    inRuleTransaction(engine.db, rule, (tx) => readCalls(tx, rule, rule.action.done, some), {
+      readOnly: true,
+    }),
   );
   const ended = calls.filter(({ row, isOver }) => row === 'done' || (row === 'neither' && isOver));
   if (ended.length === 0) return { calls, unreadable };
 
-  const done = await withCurrentData(engine, rule, ended.filter(({ row }) => row === 'done'));
+  const done = await withCurrentData(
+    engine,
+    rule,
+    ended.filter(({ row }) => row === 'done'),
+  );
   const firings = await engine.db.transaction(async (tx) => {
     const ours = await deleteCalls(tx, rule, ended);
-    await deleteHolds(tx, rule, ended.filter(({ id }) => ours.has(id)));
-    return writeFirings(tx, engine, rule, done.filter(({ id }) => ours.has(id)));
+    await deleteHolds(
+      tx,
+      rule,
+      ended.filter(({ id }) => ours.has(id)),
+    );
+    return writeFirings(
+      tx,
+      engine,
+      rule,
+      done.filter(({ id }) => ours.has(id)),
+    );
   });
-  for (const [source, some] of firings) engine.observer.fired(rule, source, { firings: some, followUps: [], warnings: [] });
+  for (const [source, some] of firings)
+    engine.observer.fired(rule, source, { firings: some, followUps: [], warnings: [] });
   return { calls, unreadable };
 }
 
@@ -55,7 +71,10 @@ async function writeFirings(tx: Sql, engine: Engine, rule: CallRule, calls: Call
   for (const [source, some] of bySource(calls, ({ source }) => source)) {
     const heading = { rule: rule.name, source, event: rule.definition.event };
     const { firedAtMs } = await writeHistory(tx, engine, heading, some);
-    firings.set(source, some.map(({ id, dueAtMs }) => ({ id, latenessMs: firedAtMs - dueAtMs })));
+    firings.set(
+      source,
+      some.map(({ id, dueAtMs }) => ({ id, latenessMs: firedAtMs - dueAtMs })),
+    );
   }
   return firings;
 }

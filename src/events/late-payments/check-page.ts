@@ -4,7 +4,7 @@ import type { Sql } from '../../database/database';
 import { describeError, classify, isUnavailable } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { writeHistory } from '../../firing/write-history';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { stringifyWith } from '../cloud-event';
 import {
   findPaidRows,

@@ -1,8 +1,8 @@
 import type { Database, Sql } from '../../database/database';
 import { arrayValue, epochMs, intervalMs } from '../../database/sql-text';
-import { unindexed } from '../../rules/conditions';
-import type { Rule } from '../../rules/rule';
-import { inRuleTransaction } from '../../rules/rule-transaction';
+import { unindexed } from '../../database/rule/conditions';
+import type { Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 
 /** How long `status` names a late payment. A shop that honours one leaves its row as it is, and the problem must end. */
 const REPORTED_MS = 24 * 3600 * 1000;

@@ -1,7 +1,7 @@
 import { quote } from '../../config/error';
 import { applyRule } from '../../firing/apply-rule';
 import { LockBudget } from '../../firing/lock-budget';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { lockOrder, selectOrder, type Order } from './read-order';
 import { Refusal, type Shop } from './shop';
 import { lockItems } from './stock';

@@ -1,7 +1,7 @@
 import type { ShopSettings } from '../../config/settings';
 import { ownTables, type OwnTables } from '../../database/own-tables';
 import { intervalMs } from '../../database/sql-text';
-import type { RuleDefinition } from '../../rules/rule';
+import type { RuleDefinition } from '../../database/rule/rule';
 
 export const CLOSE_RULE = 'shop.close';
 

@@ -1,6 +1,6 @@
 import type { ShopSettings } from '../../config/settings';
 import type { Engine } from '../../firing/engine';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import type { Schedule } from '../schedule';
 
 /** What the bundled shop's operations need. */

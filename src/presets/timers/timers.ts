@@ -2,7 +2,7 @@ import type { Database, Sql } from '../../database/database';
 import { epochMs, intervalMs } from '../../database/sql-text';
 import type { Engine } from '../../firing/engine';
 import { fireOnRead } from '../../firing/read-row';
-import type { Rule } from '../../rules/rule';
+import type { Rule } from '../../database/rule/rule';
 import { deadlineSql, needsWakeUp, remainingMs, type GivenDeadline, type Schedule } from '../schedule';
 
 /** What the operations on stored timers need. */

@@ -20,12 +20,12 @@ export const MUTATIONS: Mutation[] = [
     // The inspection, the sweep and the verdict on a locked row all build on this condition.
     edits: [
       {
-        file: 'src/rules/conditions.ts',
+        file: 'src/database/rule/conditions.ts',
         find: /^export function eligible\(.*\{$/m,
         replace: `$& return 'true';`,
       },
       {
-        file: 'src/rules/conditions.ts',
+        file: 'src/database/rule/conditions.ts',
         find: /^export function mayBeEligible\(.*\{$/m,
         replace: `$& return 'true';`,
       },
@@ -36,7 +36,7 @@ export const MUTATIONS: Mutation[] = [
     without: 'the deadline check',
     edits: [
       {
-        file: 'src/rules/deadline.ts',
+        file: 'src/database/rule/deadline.ts',
         find: /reachedBy: \(instant\) => .*/,
         replace: `reachedBy: () => 'true',`,
       },

@@ -1,13 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ConfigError } from '../config/error';
+import { ConfigError } from '../../config/error';
 import { Connection } from './connection';
-import type { Sql } from './database';
-import { NoAnswerError, postgresError } from './errors';
-import { ownTables } from './own-tables';
+import type { Sql } from '../database';
+import { NoAnswerError, serverError } from '../errors';
+import { ownTables } from '../own-tables';
 
-const FOLDER = join(__dirname, '..', '..', 'prisma', 'migrations');
+const FOLDER = join(__dirname, '..', '..', '..', 'prisma', 'migrations');
 
 /** Ends the name of a migration beside which the releases before it must not run. Any other only adds. */
 const BREAKING = '_breaking';
@@ -128,7 +128,7 @@ async function apply(connection: Connection, schema: string, name: string): Prom
 
 function explain(error: unknown, schema: string): unknown {
   if (error instanceof ConfigError) return error;
-  const answer = postgresError(error);
+  const answer = serverError(error);
   if (!answer) return new NoAnswerError(error);
   if (answer.code !== '42501') return error;
   return new ConfigError(

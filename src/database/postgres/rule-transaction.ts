@@ -1,12 +1,10 @@
-import type { Database, Transaction, TransactionOptions } from '../database/database';
-import { postgresError } from '../database/errors';
-import { useShopSchemas } from '../database/search-path';
+import type { Database, Transaction, TransactionOptions } from '../database';
+import { serverError } from '../errors';
+import { useShopSchemas } from './search-path';
 import { findRowsHiddenSoFar, HiddenRowsError } from './row-security/hidden-rows';
 import { findTableUses, type TableUse } from './row-security/table-uses';
-import type { Rule } from './rule';
-
-/** Under Postgres's `deadlock_timeout`, so that in a deadlock with a checkout it is we who give way. */
-const LOCK_TIMEOUT_MS = 500;
+import { LOCK_TIMEOUT_MS } from '../rule/rule-transaction';
+import type { Rule } from '../rule/rule';
 
 /** A burst outdates the statistics, and a plan that reads a whole table or index for each batch never ends. */
 const PLANNER = [
@@ -33,7 +31,7 @@ export async function inRuleTransaction<T>(
   db: Database,
   rule: Rule,
   work: (tx: Transaction) => Promise<T>,
-  options: Options = {},
+  options: Options,
 ): Promise<T> {
   if (rule.definition.preset) return open(db, rule, work, options, []);
   const uses = underPolicies.get(rule.definition);
@@ -41,7 +39,7 @@ export async function inRuleTransaction<T>(
     if (!uses) return await open(db, rule, work, options, [useShopSchemas(db), REFUSE_POLICIES]);
     return await open(db, rule, (tx) => checkingPolicies(tx, uses, work), options, [useShopSchemas(db)]);
   } catch (error) {
-    if (postgresError(error)?.code !== REFUSED) throw error;
+    if (serverError(error)?.code !== REFUSED) throw error;
     // The first policy, or a view or function that has changed since we looked.
     const current = await expectPolicies(db, rule);
     if (JSON.stringify(current) === JSON.stringify(uses)) throw error;
@@ -75,13 +73,13 @@ function open<T>(
   db: Database,
   rule: Rule,
   work: (tx: Transaction) => Promise<T>,
-  { lockTimeoutMs = LOCK_TIMEOUT_MS, readOnly, prelude = [] }: Options,
+  { lockTimeoutMs = LOCK_TIMEOUT_MS, prelude = [], ...options }: Options,
   settings: string[],
 ): Promise<T> {
   return db.transaction(work, {
+    ...options,
     zone: rule.zone,
     lockTimeoutMs,
-    readOnly,
     prelude: [...PLANNER, ...settings, ...prelude],
   });
 }

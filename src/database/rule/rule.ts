@@ -1,8 +1,8 @@
-import type { CallSettings } from '../config/call-settings';
-import type { RuleSettings } from '../config/settings';
-import type { Column, Table } from '../database/catalog';
-import type { OwnTables } from '../database/own-tables';
-import { identifier } from '../database/sql-text';
+import type { CallSettings } from '../../config/call-settings';
+import type { RuleSettings } from '../../config/settings';
+import type { Column, Table } from '../catalog';
+import type { Dialect } from '../dialect';
+import type { OwnTables } from '../own-tables';
 import type { Deadline } from './deadline';
 import type { RowId } from './row-id';
 
@@ -19,6 +19,7 @@ export interface RuleDefinition extends RuleSettings {
 /** A table with its name as SQL. The table has no alias, so that a subquery in `when` can name it. */
 export interface BoundTable extends Table {
   sql: string;
+  dialect: Dialect;
 }
 
 export interface BoundColumn extends Column {
@@ -31,6 +32,7 @@ export interface Rule {
   name: string;
   definition: RuleDefinition;
   own: OwnTables;
+  dialect: Dialect;
   table: BoundTable;
   id: RowId;
   deadline: Deadline;
@@ -112,9 +114,4 @@ export interface FollowUp {
 
 export function tableLabel({ schema, name }: Pick<Table, 'schema' | 'name'>): string {
   return schema ? `${schema}.${name}` : name;
-}
-
-/** SQL over a row, made safe for a subquery over another table: there a bare `updated_at` could mean that table's. */
-export function overRow(table: BoundTable, expression: string): string {
-  return `(SELECT ${expression} FROM (SELECT ${table.sql}.*) ${identifier(table.name)})`;
 }

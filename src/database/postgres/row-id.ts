@@ -1,42 +1,23 @@
 import { parse } from 'lossless-json';
-import { identifier } from '../database/sql-text';
-import type { BoundColumn } from './rule';
+import { INTEGERS, isCitext, widestType, type RowId } from '../rule/row-id';
+import type { BoundColumn, BoundTable } from '../rule/rule';
+import { arrayValue, identifier } from '../sql-text';
 
-/** A row's key. A key of several columns is one id too: the JSON text of an array of strings, `["acme","7"]`. */
-export interface RowId {
-  columns: BoundColumn[];
-  /** For messages: `id`, or `(tenant_id, id)`. */
-  name: string;
-  /** The column, or the row of several. */
-  sql: string;
-  /** The key as the text under which our own tables know the row. */
-  textSql: string;
-  /** What an array of ids is cast to. */
-  type: string;
-  /** An index rules out that an id names two rows. If not, each firing has to. */
-  unique: boolean;
-  /** True for the rows whose ids are in the array: a parameter, or any expression of the type `text[]`. */
-  among(ids: string): string;
-  /** A SELECT of the keys in such an array, with the key's own column names. */
-  select(ids: string): string;
-  /** The one spelling of an id, or `undefined` where no row could have it. */
-  normalize(id: string): string | undefined;
-}
-
-const INTEGERS = ['smallint', 'integer', 'bigint'];
 const BIGINT_LIMIT = 2n ** 63n;
 const NUMERIC_LIMIT = 10n ** 255n;
 
-export function canBeId(type: string): boolean {
-  return normalizer(type) !== undefined;
-}
-
-export function rowId(columns: BoundColumn[], unique: boolean): RowId {
+export function rowId(table: BoundTable, columns: BoundColumn[], unique: boolean): RowId {
   const [only, ...others] = columns;
-  return { columns, unique, ...(only && others.length === 0 ? ofOne(only) : ofSeveral(columns)) };
+  return {
+    columns,
+    unique,
+    from: table.sql,
+    list: arrayValue,
+    ...(only && others.length === 0 ? ofOne(only) : ofSeveral(columns)),
+  };
 }
 
-type Spelling = Omit<RowId, 'columns' | 'unique'>;
+type Spelling = Omit<RowId, 'columns' | 'unique' | 'from' | 'list'>;
 
 function ofOne(column: BoundColumn): Spelling {
   const { name, sql, equals } = column;
@@ -90,15 +71,6 @@ function readParts(id: string): string[] | undefined {
 /** Postgres refuses JSON with half of a surrogate pair. */
 function isText(part: unknown): part is string {
   return typeof part === 'string' && !/\p{Surrogate}/u.test(part);
-}
-
-/** Integers of all widths share their indexes, and the widest still fits a column that is widened later. */
-export function widestType(type: string): string {
-  return INTEGERS.includes(type) ? 'bigint' : type;
-}
-
-export function isCitext(type: string): boolean {
-  return /(^|\.)citext$/.test(type);
 }
 
 function normalizer(type: string): RowId['normalize'] | undefined {

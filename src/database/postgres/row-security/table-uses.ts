@@ -1,5 +1,5 @@
-import type { Sql } from '../../database/database';
-import type { Rule } from '../rule';
+import type { Sql } from '../../database';
+import type { Rule } from '../../rule/rule';
 import { functionsIn, relationsIn, type Command } from './names-in-sql';
 import { findRelations, findRoutines } from './read-catalog';
 

@@ -1,4 +1,4 @@
-import type { Sql } from '../../database/database';
+import type { Sql } from '../../database';
 import type { Command } from './names-in-sql';
 import { findLockedTables, findSecuredTables, type Policy, type SecuredTable } from './read-catalog';
 import type { TableUse } from './table-uses';

@@ -1,6 +1,6 @@
 import type { QueryResult } from 'pg';
 import { CONNECT_TIMEOUT_MS, Connection } from './connection';
-import { postgresError } from './errors';
+import { serverError } from '../errors';
 
 /** What a fresh connection finds out about the others. */
 export type Activity =
@@ -30,7 +30,7 @@ export async function readActivity(connectionString: string | undefined): Promis
     const { pid, working } = result?.rows[0] as { pid: number; working: number[] };
     return { kind: pid === probe.processID ? 'direct' : 'pooled', working };
   } catch (error) {
-    return { kind: probe.bytesRead > 0 || postgresError(error) ? 'unknown' : 'unreachable' };
+    return { kind: probe.bytesRead > 0 || serverError(error) ? 'unknown' : 'unreachable' };
   } finally {
     void probe.end().catch(() => undefined);
   }

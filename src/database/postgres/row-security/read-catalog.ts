@@ -1,4 +1,4 @@
-import type { Sql } from '../../database/database';
+import type { Sql } from '../../database';
 import type { Command, Name } from './names-in-sql';
 
 export interface Relation {

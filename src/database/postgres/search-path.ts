@@ -1,4 +1,4 @@
-import { literal } from './sql-text';
+import { literal } from '../sql-text';
 
 interface Scope {
   shopSchema: string | undefined;

@@ -1,21 +1,21 @@
-import { intervalMs, literal } from '../database/sql-text';
+import type { Dialect } from '../dialect';
 import type { Rule } from './rule';
 
 /** How far back the poller looks for a rule without `set`, whose fired rows never leave the index. */
 export const LOOK_BACK_MS = 24 * 3600 * 1000;
 
 export function paused({ own }: Pick<Rule, 'own'>): string {
-  return `EXISTS (SELECT FROM ${own.pause})`;
+  return `EXISTS (SELECT 1 FROM ${own.pause})`;
 }
 
-/** `$1`, an array of ids, names the row. */
+/** `$1`, a list of ids, names the row. */
 export function named({ id }: Rule): string {
   return id.among('$1');
 }
 
 /** The rule applies to the row, whatever the time. */
-export function eligible({ when, deadline, definition: { since } }: Rule): string {
-  return since ? `${when} AND ${deadline.notBefore(`timestamptz ${literal(since.toISOString())}`)}` : when;
+export function eligible({ when, deadline, dialect, definition: { since } }: Rule): string {
+  return since ? `${when} AND ${deadline.notBefore(dialect.fromEpochMs(String(since.getTime())))}` : when;
 }
 
 /** True wherever `eligible` is, and safe to ask of any row. */
@@ -25,13 +25,13 @@ export function mayBeEligible({ plainWhen }: Rule): string {
 
 /** Eligible and past its deadline by the margin. It reads only the shop's own tables. */
 export function overdue(rule: Rule, marginMs = 0): string {
-  return `${eligible(rule)} AND ${rule.deadline.reachedBy(`(now() - ${intervalMs(marginMs)})`)}`;
+  return `${eligible(rule)} AND ${rule.deadline.reachedBy(ago(rule.dialect, marginMs))}`;
 }
 
 /** The part of the table that the poller searches. */
-export function withinLookBack({ action, deadline, definition }: Rule, backToSince = false): string {
+export function withinLookBack({ action, deadline, dialect, definition }: Rule, backToSince = false): string {
   if (backToSince && definition.since) return 'true';
-  return action.type === 'notify' ? deadline.notBefore(`(now() - ${intervalMs(LOOK_BACK_MS)})`) : 'true';
+  return action.type === 'notify' ? deadline.notBefore(ago(dialect, LOOK_BACK_MS)) : 'true';
 }
 
 /** What the poller takes: overdue, not fired yet, and not set aside. A row that was set aside is the retrier's. */
@@ -45,20 +45,23 @@ export function mayFire(rule: Rule, retry = false): string {
 }
 
 function permitted(rule: Rule, retry: boolean): string {
-  if (rule.definition.confirm) return `${holdOf(rule, CONFIRMED_UNTIL)} > now()`;
-  return retry ? `${currentHold(rule, 'ot_hold.state')} IS DISTINCT FROM 'skipped'` : unheld(rule);
+  if (rule.definition.confirm) return `${holdOf(rule, CONFIRMED_UNTIL)} > ${rule.dialect.now}`;
+  return retry ? `coalesce(${currentHold(rule, 'ot_hold.state')} <> 'skipped', true)` : unheld(rule);
 }
 
 /** When the `proceed` of the hold `ot_hold` goes stale. It outlives a failed attempt to fire. */
 export const CONFIRMED_UNTIL = `CASE WHEN ot_hold.state = 'confirmed' THEN ot_hold.until ELSE ot_hold.confirmed_until END`;
 
 /** A rule without `set` has not fired for this row and deadline. */
-export function unmarked({ name, action, id, deadline, own }: Rule): string {
+export function unmarked({ name, action, id, deadline, own, dialect }: Rule): string {
   if (action.type !== 'notify') return 'true';
-  const marker = `SELECT 1 FROM ${own.markers} ot_marker
-    WHERE ot_marker.rule = ${literal(name)} AND ot_marker.row_id = ${id.textSql} AND ot_marker.due_value = ${deadline.value}`;
-  const prunedUpTo = `SELECT ot_state.pruned_up_to FROM ${own.ruleStates} ot_state WHERE ot_state.rule = ${literal(name)}`;
-  return `((${marker}) IS NULL AND coalesce(${deadline.value} > (${prunedUpTo}), true))`;
+  const marker = dialect.lookUp('1', {
+    from: `${own.markers} ot_marker WHERE ot_marker.rule = ${dialect.literal(name)} AND ot_marker.row_id = ${id.textSql}`,
+    column: 'ot_marker.due_value',
+    value: deadline.value,
+  });
+  const prunedUpTo = `SELECT ot_state.pruned_up_to FROM ${own.ruleStates} ot_state WHERE ot_state.rule = ${dialect.literal(name)}`;
+  return `(${marker} IS NULL AND coalesce(${deadline.value} > (${prunedUpTo}), true))`;
 }
 
 export function unheld(rule: Rule): string {
@@ -67,17 +70,24 @@ export function unheld(rule: Rule): string {
 
 /** As `holdOf`, but NULL once the hold has ended. */
 export function currentHold(rule: Rule, expression: string): string {
-  return holdOf(rule, expression, '(ot_hold.until IS NULL OR ot_hold.until > now())');
+  return holdOf(rule, expression, `(ot_hold.until IS NULL OR ot_hold.until > ${rule.dialect.now})`);
 }
 
 /**
  * An expression over the row's hold, `ot_hold`, or NULL. It is a scalar subquery and not a join because the
  * table is empty until a fault fills it, and a join planned for an empty table is quadratic on a full one.
  */
-export function holdOf({ name, id, deadline, own }: Rule, expression: string, condition = 'true'): string {
-  return `(SELECT ${expression} FROM ${own.holds} ot_hold
-    WHERE ot_hold.rule = ${literal(name)} AND ot_hold.row_id = ${id.textSql} AND ot_hold.due_value = ${deadline.value}
-      AND ${condition})`;
+export function holdOf(
+  { name, id, deadline, own, dialect }: Rule,
+  expression: string,
+  condition = 'true',
+): string {
+  return dialect.lookUp(expression, {
+    from: `${own.holds} ot_hold WHERE ot_hold.rule = ${dialect.literal(name)} AND ot_hold.row_id = ${id.textSql}`,
+    column: 'ot_hold.due_value',
+    value: deadline.value,
+    condition,
+  });
 }
 
 /**
@@ -86,4 +96,8 @@ export function holdOf({ name, id, deadline, own }: Rule, expression: string, co
  */
 export function unindexed(condition: string): string {
   return `coalesce(${condition}, false)`;
+}
+
+function ago(dialect: Dialect, ms: number): string {
+  return `(${dialect.now} - ${dialect.intervalMs(ms)})`;
 }

@@ -1,0 +1,2 @@
+/** The steps of a firing that each database takes in its own way. */
+export interface FiringSteps {}

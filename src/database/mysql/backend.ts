@@ -1,0 +1,15 @@
+import type { Backend } from '../database';
+import { mysqlCatalog } from './binding';
+import { mysqlChecks } from './checks';
+import { mysqlDialect } from './dialect';
+import { mysqlFiring } from './firing';
+import { mysqlStore } from './store';
+
+export const mysqlBackend: Backend = {
+  dialect: mysqlDialect,
+  catalog: mysqlCatalog,
+  firing: mysqlFiring,
+  store: mysqlStore,
+  checks: mysqlChecks,
+  hasBundledShop: false,
+};

@@ -1,0 +1,3 @@
+import type { Checks } from '../../checks';
+
+export const postgresChecks: Checks = {};

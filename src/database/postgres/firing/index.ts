@@ -1,0 +1,3 @@
+import type { FiringSteps } from '../../firing-steps';
+
+export const postgresFiring: FiringSteps = {};

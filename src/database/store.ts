@@ -1,0 +1,2 @@
+/** Claims on our own tables, which each database makes in its own way. */
+export interface Store {}
