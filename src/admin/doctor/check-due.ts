@@ -1,11 +1,10 @@
 import { formatDuration } from '../../config/duration';
 import { quote } from '../../config/error';
 import type { Database, Sql } from '../../database/database';
-import { epochMs, identifier } from '../../database/sql-text';
 import { eligible } from '../../database/rule/conditions';
 import { dueKind } from '../../database/rule/deadline';
-import type { Finding } from '../../rules/finding';
 import { tableLabel, type Rule } from '../../database/rule/rule';
+import type { Finding } from '../../rules/finding';
 import { columnsIn } from './column-names';
 import { orUntested, probe } from './probe';
 import { readRecentIds, recentRows } from './read-samples';
@@ -59,7 +58,9 @@ async function checkZeroes(tx: Sql, rule: Rule, indexed: boolean, subject: strin
   const { table, deadline, definition } = rule;
   if (definition.since && definition.since >= new Date(EARLIEST_DAY)) return [];
   const column =
-    definition.due.sql === undefined ? identifier(deadline.column.name) : `(${definition.due.sql})`;
+    definition.due.sql === undefined
+      ? rule.dialect.identifier(deadline.column.name)
+      : `(${definition.due.sql})`;
   const bound = dueKind(deadline.column.type) === 'epoch' ? '0' : `'${EARLIEST_DAY}'`;
   const warn = (cause: string): Finding[] => [
     {
@@ -69,15 +70,16 @@ async function checkZeroes(tx: Sql, rule: Rule, indexed: boolean, subject: strin
       fix: `If it means "none", add to "when": AND ${column} > ${bound}`,
     },
   ];
+  // MySQL's zero date has no value, and is never due.
   const [id] = await readRecentIds(
     tx,
     rule,
-    `${deadline.column.sql} <= ${bound} AND ${eligible(rule)}`,
+    `${deadline.column.sql} <= ${bound} AND ${deadline.value} IS NOT NULL AND ${eligible(rule)}`,
     indexed,
   );
   if (id !== undefined) return warn(`${labelOf(rule)} holds a zero time in row ${quote(id)}`);
   if (columnsIn(rule.when, table).includes(deadline.column.name)) return [];
-  const preset = await readDefault(tx, table.oid, deadline.column.name);
+  const preset = await tx.backend.checks.readDefault(tx, table, deadline.column.name);
   return ZERO_DEFAULT.test(preset)
     ? warn(`${labelOf(rule)} has the default ${preset.split('::')[0] ?? ''}`)
     : [];
@@ -89,22 +91,15 @@ function labelOf({ table, deadline, definition: { due } }: Rule): string {
 
 /** Of the column itself, without `after` or `before`. */
 async function readDueValues(tx: Sql, rule: Rule): Promise<DueValues> {
-  const { column, value } = rule.deadline;
-  const ms =
-    dueKind(column.type) === 'epoch' ? `(${value} * 1000)::float8` : epochMs(`${column.sql}::timestamptz`);
-  const [row] = await tx.rows<DueValues>(
-    `SELECT max(ms) AS "latestMs", ${epochMs('now()')} AS "nowMs", percentile_disc(0.5) WITHIN GROUP (ORDER BY ms) AS "usualMs"
-     FROM ${recentRows(rule, `${ms} AS ms`)} WHERE ms > 0 AND ms < 'Infinity'`,
+  const { catalog, dialect } = tx.backend;
+  const { dueMs } = catalog.bounds(rule.deadline.column, rule.definition.due.unit, rule.zone);
+  const rows = await tx.rows<{ ms: number; nowMs: number }>(
+    `SELECT ms, ${dialect.epochMs(dialect.now)} AS "nowMs" FROM ${recentRows(rule, `${dueMs} AS ms`)} WHERE ms > 0 ORDER BY ms`,
   );
-  return row as DueValues;
-}
-
-async function readDefault(tx: Sql, tableOid: number, column: string): Promise<string> {
-  const [row] = await tx.rows<{ expression: string }>(
-    `SELECT pg_get_expr(adbin, adrelid) AS expression FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-     WHERE adrelid = $1::int8::oid AND attname = $2::text`,
-    tableOid,
-    column,
-  );
-  return row?.expression ?? '';
+  const values = rows.map(({ ms }) => ms).filter(Number.isFinite);
+  return {
+    usualMs: values[(values.length - 1) >> 1] ?? null,
+    latestMs: values.at(-1) ?? 0,
+    nowMs: rows[0]?.nowMs ?? 0,
+  };
 }

@@ -1,12 +1,11 @@
+import type { Scan } from '../../database/checks';
 import type { Database, Sql } from '../../database/database';
-import { identifier } from '../../database/sql-text';
 import { overdue, withinLookBack } from '../../database/rule/conditions';
-import type { Finding } from '../../rules/finding';
 import { tableLabel, type Rule } from '../../database/rule/rule';
+import type { Finding } from '../../rules/finding';
 import { assignedBy, columnsIn } from './column-names';
-import { createIndex, indexableTerms, isIndexable, searchedColumns } from './indexes';
+import { indexableTerms, isIndexable, pinnedColumns, searchedColumns } from './indexes';
 import { probe } from './probe';
-import { estimateRows, planScans, type Scan } from './read-plans';
 
 /** A pass that reads this many rows more than it must takes a few milliseconds longer. */
 const FEW_ROWS = 10_000;
@@ -17,7 +16,7 @@ export async function checkSweepIndex(db: Database, rule: Rule): Promise<Finding
   const name = await probe(db, rule, (tx) => findServingIndex(tx, rule));
   if (name) return { level: 'ok', subject, message: `the index ${name} serves the sweep.` };
   const message = `no index serves the sweep, so each pass reads much of ${tableLabel(rule.table)}.`;
-  return { level: 'warning', subject, message, fix: advice(rule) };
+  return { level: 'warning', subject, message, fix: advice(db, rule) };
 }
 
 async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined> {
@@ -29,7 +28,7 @@ async function findServingIndex(tx: Sql, rule: Rule): Promise<string | undefined
     ...(rule.action.type !== 'notify' && terms.length > 0 ? [terms.join(' AND ')] : []),
   ];
   for (const condition of conditions) {
-    const scans = await planScans(tx, `SELECT FROM ${table.sql} WHERE ${condition}`);
+    const scans = await tx.backend.checks.readScans(tx, table, condition);
     const partitions = scans.filter(({ oids }) => oids.includes(table.oid));
     const serving: Scan[] = [];
     for (const scan of partitions) if (await serves(tx, rule, scan, terms)) serving.push(scan);
@@ -52,10 +51,14 @@ async function serves(tx: Sql, rule: Rule, { index }: Scan, terms: string[]): Pr
   const narrowed = [...searched, ...columnsIn(index.predicate, table)];
   if (!closingColumns(rule).some((name) => narrowed.includes(name))) return false;
   const applied = terms.filter((term) => columnsIn(term, table).every((name) => narrowed.includes(name)));
-  const [read, open] = [await estimateRows(tx, table.sql, applied), await estimateRows(tx, table.sql, terms)];
+  const { checks } = tx.backend;
+  const [read, open] = [
+    await checks.estimateRows(tx, table, applied),
+    await checks.estimateRows(tx, table, terms),
+  ];
   if (read > 2 * open + FEW_ROWS) return false;
   // Where no index can bound the deadline, reading the open rows is the best there is.
-  const canBound = deadlineKey(rule) !== undefined && !rule.definition.due.offset;
+  const canBound = deadlineKey(tx, rule) !== undefined && !rule.definition.due.offset;
   return byDeadline || !canBound || (changes && open < FEW_ROWS);
 }
 
@@ -75,20 +78,31 @@ function closingColumns({ table, when, deadline, definition: { set = '' } }: Rul
   return [...(changed.length > 0 ? changed : read), ...ofDue];
 }
 
-function deadlineKey({ deadline, definition: { due } }: Rule): string | undefined {
-  if (due.sql === undefined) return identifier(deadline.column.name);
-  return isIndexable(due.sql) ? `(${due.sql.replace(/\s*\n\s*/g, ' ')})` : undefined;
+function deadlineKey(
+  { backend: { checks, dialect } }: Sql,
+  { deadline, definition: { due } }: Rule,
+): string | undefined {
+  if (due.sql === undefined) return dialect.identifier(deadline.column.name);
+  return checks.indexesExpressions && isIndexable(due.sql)
+    ? `(${due.sql.replace(/\s*\n\s*/g, ' ')})`
+    : undefined;
 }
 
-function advice(rule: Rule): string {
-  const { table, id, action, definition } = rule;
-  const key = deadlineKey(rule);
+function advice(sql: Sql, rule: Rule): string {
+  const { checks, dialect } = sql.backend;
+  const { table, id, action, deadline, definition } = rule;
+  const key = deadlineKey(sql, rule);
   const terms = indexableTerms(definition.when);
   const closing = closingColumns(rule);
-  if (action.type === 'notify' && key && !definition.due.offset) return `Run: ${createIndex(table, [key])};`;
-  const keys = key ? [key] : id.columns.map(({ name }) => identifier(name));
-  const run = `Run: ${createIndex(table, keys, { where: terms.join(' AND ') })};`;
-  if ([...terms, ...keys].some((sql) => columnsIn(sql, table).some((name) => closing.includes(name))))
+  if (action.type === 'notify' && key && !definition.due.offset)
+    return `Run: ${checks.createIndexSql(table, [key])};`;
+  const keys = key ? [key] : id.columns.map(({ name }) => dialect.identifier(name));
+  const compared = columnsIn(terms.join(' '), table).filter((name) => closing.includes(name));
+  const narrowedBy = [...pinnedColumns(terms, table), ...compared].filter(
+    (name) => name !== deadline.column.name,
+  );
+  const run = `Run: ${checks.createIndexSql(table, keys, { where: terms.join(' AND '), narrowedBy })};`;
+  if ([...terms, ...keys].some((part) => columnsIn(part, table).some((name) => closing.includes(name))))
     return run;
   return `Add to "when" a plain comparison that only open rows meet, such as "status = 0", and run "doctor" again for the index.`;
 }

@@ -1,11 +1,8 @@
 import { uniqueIndexWithin } from '../../database/catalog';
 import type { Sql } from '../../database/database';
-import { identifier } from '../../database/sql-text';
-import type { Finding } from '../../rules/finding';
-import { resolveColumn } from '../../rules/resolve-names';
-import { canBeId } from '../../database/rule/row-id';
 import { tableLabel, type BoundColumn, type JoinPart, type Release } from '../../database/rule/rule';
-import { findByColumns, mayRead, readLineKeys } from './read-samples';
+import type { Finding } from '../../rules/finding';
+import { findByColumns, readLineKeys } from './read-samples';
 
 /** For each sampled line, the id of the order that it would belong to. */
 type Owners = (string | undefined)[];
@@ -28,7 +25,7 @@ export async function checkJoin(
   const vouched =
     (lines.oid === orders.table.oid && part.line.name === part.order.name) ||
     lines.foreignKeys.some(({ columns }) => columns.includes(part.line.name));
-  if (vouched || !join.every(({ order }) => canBeId(order.type))) return [];
+  if (vouched || !join.every(({ order }) => tx.backend.catalog.canBeId(order))) return [];
 
   const keys = await readLineKeys(tx, release);
   const joinOn = (order: BoundColumn): JoinPart[] =>
@@ -37,8 +34,8 @@ export async function checkJoin(
     `"order: { ${parts.map(({ line, order }) => `${line.name}: ${order.name}`).join(', ')} }"`;
   const owners = await ownersOf(tx, release, join, keys);
   const findings: Finding[] = [];
-  for (const rival of rivalsOf(release, part)) {
-    if (!(await mayRead(tx, orders.table, rival.name))) continue;
+  for (const rival of rivalsOf(tx, release, part)) {
+    if (!(await tx.backend.checks.mayRead(tx, orders.table, rival.name))) continue;
     const others = await ownersOf(tx, release, joinOn(rival), keys);
     const verdict = compare(owners, others, !explicit && namePointsTo(rival, part));
     if (!verdict) continue;
@@ -67,16 +64,21 @@ export async function checkJoin(
 }
 
 /** The order's other keys, and a column that has the line column's name. */
-function rivalsOf({ orders: { table }, lines, join }: Release, part: JoinPart): BoundColumn[] {
+function rivalsOf(
+  { backend }: Sql,
+  { orders: { table }, lines, join }: Release,
+  part: JoinPart,
+): BoundColumn[] {
   const rest = join.filter((each) => each !== part).map(({ order }) => order.name);
   return table.columns
-    .filter(({ name, type }) => canBeId(type) && name !== part.order.name && !rest.includes(name))
+    .map((column) => ({ ...column, sql: `${table.sql}.${backend.dialect.identifier(column.name)}` }))
+    .filter((column) => backend.catalog.canBeId(column))
+    .filter(({ name }) => name !== part.order.name && !rest.includes(name))
     .filter(
       ({ name }) =>
         uniqueIndexWithin(table, [...rest, name])?.columns.includes(name) ??
         (name === part.line.name && lines.oid !== table.oid),
-    )
-    .map(({ name }) => resolveColumn(table, '', identifier(name)));
+    );
 }
 
 async function ownersOf(tx: Sql, { orders }: Release, join: JoinPart[], keys: string[][]): Promise<Owners> {

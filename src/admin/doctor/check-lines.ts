@@ -1,9 +1,9 @@
 import { quote } from '../../config/error';
 import type { Column } from '../../database/catalog';
-import { identifier } from '../../database/sql-text';
+import type { StockSample } from '../../database/checks';
+import type { Dialect } from '../../database/dialect';
 import { tableLabel, type Release } from '../../database/rule/rule';
 import { columnsIn } from './column-names';
-import type { StockSample } from './read-samples';
 
 /** What is wrong, and the fix. */
 export type Doubt = [message: string, fix: string];
@@ -13,9 +13,9 @@ const DELETED =
 const PARENT = /^parent/i;
 
 /** What the lines of open orders, and their stock rows, show about a release. */
-export function doubtsAbout(release: Release, samples: StockSample[]): Doubt[] {
+export function doubtsAbout(release: Release, samples: StockSample[], dialect: Dialect): Doubt[] {
   const checks = [missingStock, severalStockRows, belowZero, unlimited, fractions, deletedLines, childLines];
-  return checks.map((check) => check(release, samples)).filter((doubt) => doubt !== undefined);
+  return checks.map((check) => check(release, samples, dialect)).filter((doubt) => doubt !== undefined);
 }
 
 /** With `stockWhere`, a line without a stock row is expected, but not that every line is one. */
@@ -67,18 +67,22 @@ function fractions(release: Release, samples: StockSample[]): Doubt | undefined 
   ];
 }
 
-function deletedLines({ lines, orders, where = '' }: Release): Doubt | undefined {
+function deletedLines(
+  { lines, orders, where = '' }: Release,
+  _: StockSample[],
+  dialect: Dialect,
+): Doubt | undefined {
   const column = lines.columns.find(({ name }) => DELETED.test(name));
   // A view may leave them out by itself.
   if (!column || lines.derived || lines.oid === orders.table.oid) return undefined;
   if (columnsIn(where, lines).some((name) => DELETED.test(name))) return undefined;
   return [
     `${tableLabel(lines)} has the column ${column.name}, and lines that it marks would be released too.`,
-    `Add 'where: ${unmarkedBy(column)}' to the release.`,
+    `Add 'where: ${unmarkedBy(column, dialect)}' to the release.`,
   ];
 }
 
-function childLines(release: Release, samples: StockSample[]): Doubt | undefined {
+function childLines(release: Release, samples: StockSample[], dialect: Dialect): Doubt | undefined {
   const { lines, where } = release;
   const ownKey = lines.foreignKeys.find(({ target }) => target.oid === lines.oid)?.columns.at(-1);
   const column = lines.columns.find(({ name }) => name === ownKey || PARENT.test(name));
@@ -86,12 +90,12 @@ function childLines(release: Release, samples: StockSample[]): Doubt | undefined
   if (!column || !sample || columnsIn(where ?? '', lines).includes(column.name)) return undefined;
   return [
     `${tableLabel(lines)} has the column ${column.name}, and there are several lines for ${itemOf(release, sample, sample.repeatedIn)}. A parent line and its child would both be released.`,
-    `Keep only the lines that reserved stock, as with 'where: ${unmarkedBy(column)}'.`,
+    `Keep only the lines that reserved stock, as with 'where: ${unmarkedBy(column, dialect)}'.`,
   ];
 }
 
-function unmarkedBy({ name, type, nullable }: Column): string {
-  const column = /^[a-z_][a-z\d_]*$/.test(name) && name !== 'delete' ? name : identifier(name);
+function unmarkedBy({ name, type, nullable }: Column, dialect: Dialect): string {
+  const column = /^[a-z_][a-z\d_]*$/.test(name) && name !== 'delete' ? name : dialect.identifier(name);
   if (type === 'boolean') return `${column} IS NOT TRUE`;
   if (/int|numeric/.test(type) && !PARENT.test(name))
     return nullable ? `coalesce(${column}, 0) = 0` : `${column} = 0`;

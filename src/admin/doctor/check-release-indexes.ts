@@ -1,37 +1,30 @@
 import { uniqueIndexWithin } from '../../database/catalog';
+import type { Scan } from '../../database/checks';
 import type { Sql } from '../../database/database';
-import { identifier } from '../../database/sql-text';
-import type { Finding } from '../../rules/finding';
 import { tableLabel, type Release } from '../../database/rule/rule';
+import type { Finding } from '../../rules/finding';
 import { columnsIn } from './column-names';
-import { createIndex, indexableTerms, searchedColumns } from './indexes';
-import { planScans, readUniqueIndexes, type Scan } from './read-plans';
-
-/** In a plan, a column that is compared with the result of a subquery. */
-const LOOKED_UP = /\.("[^"]+"|[\p{L}\d_$]+)\)?(?:::[\w ]+)? = \(?(?:\$\d|\(InitPlan)/gu;
+import { indexableTerms, pinnedColumns, searchedColumns } from './indexes';
 
 /** Asks the planner how it would find one order's lines. */
 export async function checkLinesIndex(tx: Sql, release: Release, subject: string): Promise<Finding[]> {
-  const { lines, from, join, where = 'true' } = release;
-  const same = join.map(({ line }) => `${line.sql} ${line.equals} (SELECT NULL::${line.type})`);
-  // On small tables the planner would rather read a view's tables whole, whatever their indexes.
-  await tx.run('SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off');
-  const scans = await planScans(tx, `SELECT FROM ${from} WHERE ${same.join(' AND ')} AND ${where}`);
+  const { checks, dialect } = tx.backend;
+  const { lines, join } = release;
+  const scans = await checks.readLineScans(tx, release);
   const warn = (label: string, fix: string): Finding => {
     const message = `no index finds an order's rows in ${label}, so each batch reads the whole table.`;
     return { level: 'warning', subject, message, fix };
   };
   if (!lines.derived) {
     const own = scans.filter(({ oids }) => oids.includes(lines.oid));
-    const keys = join.map(({ line }) => identifier(line.name));
+    const keys = join.map(({ line }) => dialect.identifier(line.name));
     if (own.some((scan) => findsOneOrder(scan, release)) || hasPlainIndex(release)) return [];
-    return [warn(tableLabel(lines), `Run: ${createIndex(lines, keys)};`)];
+    return [warn(tableLabel(lines), `Run: ${checks.createIndexSql(lines, keys)};`)];
   }
   const whole = scans.filter(({ index }) => !index?.condition);
-  const findings = whole.flatMap(({ label, sql, filter }) => {
-    const keys = [...new Set([...filter.matchAll(LOOKED_UP)].map(([, name = '']) => name))];
-    return keys.length > 0 ? warn(label, `Run: ${createIndex({ sql, partitioned: false }, keys)};`) : [];
-  });
+  const findings = whole
+    .filter(({ lookedUp }) => lookedUp.length > 0)
+    .map(({ label, sql, lookedUp }) => warn(label, `Run: ${checks.createIndexSql({ sql }, lookedUp)};`));
   const [first] = whole;
   if (findings.length > 0 || !first || whole.length < scans.length) return findings;
   return [warn(first.label, `Make "order" a plain, indexed column of a table under ${tableLabel(lines)}.`)];
@@ -58,18 +51,29 @@ function hasPlainIndex(release: Release): boolean {
 export async function checkStockIndex(tx: Sql, release: Release, subject: string): Promise<Finding[]> {
   const { stock, key, stockWhere = '' } = release;
   const names = key.map(({ name }) => name);
-  if (uniqueIndexWithin(stock, names)) return [];
-  const partial = (await readUniqueIndexes(tx, stock.oid)).filter(
-    ({ keys, predicate }) =>
-      predicate && keys.every((each) => columnsIn(each, stock).every((name) => names.includes(name))),
+  const { checks, dialect } = tx.backend;
+  const terms = indexableTerms(stockWhere);
+  // A unique index lets any number of rows have NULL, and a list has several values.
+  const fixed = pinnedColumns(
+    terms.filter((term) => /^[^\s(]+\s*=/.test(term)),
+    stock,
+  );
+  if (uniqueIndexWithin(stock, [...names, ...fixed])) return [];
+  const partial = (await checks.readPartialUniqueIndexes(tx, stock)).filter(({ keys }) =>
+    keys.every((each) => columnsIn(each, stock).every((name) => names.includes(name))),
   );
   const filtered = columnsIn(stockWhere, stock);
   if (partial.some(({ predicate }) => columnsIn(predicate, stock).every((name) => filtered.includes(name))))
     return [];
-  const create = createIndex(stock, names.map(identifier), {
-    unique: true,
-    where: /\bstock\s*\./.test(stockWhere) ? '' : indexableTerms(stockWhere).join(' AND '),
-  });
+  const create = checks.createIndexSql(
+    stock,
+    names.map((name) => dialect.identifier(name)),
+    {
+      narrowedBy: fixed,
+      unique: true,
+      where: /\bstock\s*\./.test(stockWhere) ? '' : terms.join(' AND '),
+    },
+  );
   const predicate = partial[0]?.predicate.replace(/^\((.*)\)$/s, '$1');
   return [
     {

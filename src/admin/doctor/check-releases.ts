@@ -1,14 +1,14 @@
 import { quote } from '../../config/error';
 import type { Database } from '../../database/database';
 import { isContention, isUnavailable } from '../../database/errors';
+import type { Release, Rule } from '../../database/rule/rule';
 import type { Finding } from '../../rules/finding';
 import { plainPart } from '../../rules/plain-part';
-import type { Release, Rule } from '../../database/rule/rule';
 import { checkJoin } from './check-join';
 import { doubtsAbout } from './check-lines';
 import { checkLinesIndex, checkStockIndex } from './check-release-indexes';
 import { orUntested, probe } from './probe';
-import { readRecentIds, readStockSamples } from './read-samples';
+import { readRecentIds } from './read-samples';
 
 interface Trial {
   db: Database;
@@ -56,10 +56,10 @@ async function checkRelease(
   );
   if (ofJoin.some(({ level }) => level === 'fatal')) return [...ofIndexes, ...ofJoin];
   const ofLines = await orUntested(subject, async () => {
-    const samples = await probe(db, rule, (tx) => readStockSamples(tx, release, ids));
+    const samples = await probe(db, rule, (tx) => tx.backend.checks.readStockSamples(tx, release, ids));
     const found = new Set(samples.flatMap(({ orders }) => orders));
     withLines.push(found);
-    const doubts = doubtsAbout(release, samples);
+    const doubts = doubtsAbout(release, samples, rule.dialect);
     if (doubts.length > 0)
       return doubts.map(([message, fix]) => ({ level: 'warning', subject, message, fix }));
     const message =

@@ -1,9 +1,9 @@
 import type { Database, Sql } from '../../database/database';
 import { describeError, isContention, isUnavailable } from '../../database/errors';
 import { overdue, unheld, unmarked } from '../../database/rule/conditions';
+import { tableLabel, type Rule } from '../../database/rule/rule';
 import { countRows } from '../../firing/find-overdue';
 import type { Finding } from '../../rules/finding';
-import { tableLabel, type Rule } from '../../database/rule/rule';
 import { despiteRaisingRows } from './raising-rows';
 
 const OLD_MS = 24 * 3600 * 1000;
@@ -44,13 +44,13 @@ export async function checkOldRows(db: Database, rule: Rule, migrated: boolean):
 }
 
 /** Records that the rule passed `checkOldRows` on its own merits, so that a long outage does not stop it. */
-export async function admit(sql: Sql, rule: Rule): Promise<void> {
+export async function admit(db: Database, rule: Rule): Promise<void> {
   if (rule.definition.preset || rule.definition.since) return;
-  await sql.run(
-    `INSERT INTO ${sql.own.ruleStates} (rule, admitted) VALUES ($1, $2)
-     ON CONFLICT (rule) DO UPDATE SET admitted = excluded.admitted`,
-    rule.name,
-    reachOf(rule),
+  const where = { rule: rule.name };
+  // Not an upsert, which on MySQL fails where two replicas start together.
+  await db.transaction(({ models }) => models.ruleState.createMany({ data: where, skipDuplicates: true }));
+  await db.transaction(({ models }) =>
+    models.ruleState.updateMany({ where, data: { admitted: reachOf(rule) } }),
   );
 }
 

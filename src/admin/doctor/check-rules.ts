@@ -1,24 +1,23 @@
 import type { Settings } from '../../config/settings';
 import { outline } from '../../config/sql-text';
+import type { Remark } from '../../database/checks';
 import type { Database } from '../../database/database';
+import { HiddenRowsError } from '../../database/rule/hidden-rows-error';
+import { tableLabel, type Release, type Rule } from '../../database/rule/rule';
 import { describeSlowThen } from '../../firing/slow-then';
+import { ruleDefinitions } from '../../presets/load-rules';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding, type Finding } from '../../rules/finding';
-import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
-import { tableLabel, type Release, type Rule } from '../../database/rule/rule';
-import { ruleDefinitions } from '../../presets/load-rules';
 import { checkDue } from './check-due';
 import { checkSweepIndex } from './check-indexes';
 import { checkReleases } from './check-releases';
-import { checkRowSecurity, hiddenRowsFindings } from './check-row-security';
 import { checkOldRows } from './check-rows';
-import { checkStatements } from './check-statements';
 import { assignedBy, columnsIn } from './column-names';
 import { orUntested } from './probe';
 import { checkRaisingRows } from './raising-rows';
 
 export interface CheckedRules {
-  /** Those that fit their tables and whose statements Postgres accepts. */
+  /** Those that fit their tables and whose statements the database accepts. */
   rules: Rule[];
   findings: Finding[];
 }
@@ -27,11 +26,13 @@ export interface CheckedRules {
 export async function checkRules(db: Database, settings: Settings, migrated: boolean): Promise<CheckedRules> {
   const rules: Rule[] = [];
   const findings = migrated && !settings.shop ? await checkNoPendingOrders(db) : [];
-  const [session] = await db.rows<{ user: string }>('SELECT quote_ident(current_user) AS user');
+
   for (const definition of ruleDefinitions(db, settings).filter(({ preset }) => migrated || !preset)) {
     try {
       const rule = await bindRule(db, definition);
-      const refused = definition.preset ? [] : await checkAccess(db, rule, session?.user ?? '');
+      const refused = definition.preset
+        ? []
+        : asFindings(rule, await db.backend.checks.planStatements(db, rule));
       findings.push(...refused);
       if (refused.some(({ level }) => level === 'fatal')) continue;
       rules.push(rule);
@@ -39,18 +40,25 @@ export async function checkRules(db: Database, settings: Settings, migrated: boo
     } catch (error) {
       if (error instanceof FatalFinding) findings.push(error.finding);
       else if (error instanceof HiddenRowsError)
-        findings.push(...hiddenRowsFindings(definition.name, error.hidden));
+        findings.push(
+          ...asFindings(
+            definition,
+            error.hidden.map((each) => ({ level: 'fatal', ...each })),
+          ),
+        );
       else throw error;
     }
   }
   return { rules, findings };
 }
 
-/** Row-level security first: a policy can raise an error of its own, which would only mislead. */
-async function checkAccess(db: Database, rule: Rule, user: string): Promise<Finding[]> {
-  const security = await checkRowSecurity(db, rule);
-  if (security.some(({ level }) => level === 'fatal')) return security;
-  return [...security, ...(await checkStatements(db, rule, user))];
+function asFindings({ name }: Pick<Rule, 'name'>, remarks: Remark[]): Finding[] {
+  return remarks.map(({ level, key, message, fix }) => ({
+    level,
+    subject: key ? `rules.${name}.${key}` : `rules.${name}`,
+    message,
+    fix,
+  }));
 }
 
 async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Promise<Finding[]> {
@@ -64,6 +72,7 @@ async function checkWorkingRule(db: Database, rule: Rule, migrated: boolean): Pr
       message: `its tables, columns, types, grants and statements fit ${tableLabel(rule.table)}.`,
     },
     ...checkMeaning(rule, subject),
+    ...asFindings(rule, await db.backend.checks.findHazards(db, rule)),
     ...ofIndex,
     ...(await orUntested(`${subject}.when`, () => checkRaisingRows(db, rule))),
     ...(migrated ? await checkThenSpeed(db, rule) : []),
@@ -79,7 +88,7 @@ async function checkThenSpeed(db: Database, rule: Rule): Promise<Finding[]> {
   return message === undefined ? [] : [{ level: 'warning', subject: `rules.${rule.name}`, message, fix }];
 }
 
-/** SQL that Postgres accepts, and that would not do what its author meant. */
+/** SQL that the database accepts, and that would not do what its author meant. */
 function checkMeaning(
   { table, releases, followUps, definition: { set = '' } }: Rule,
   subject: string,
@@ -119,9 +128,7 @@ function readFromRow({ lines, orders, join, quantity, key, where = '' }: Release
 }
 
 async function checkNoPendingOrders(db: Database): Promise<Finding[]> {
-  const count = await db.transaction(({ models }) => models.order.count({ where: { status: 'pending' } }), {
-    readOnly: true,
-  });
+  const count = await db.backend.checks.countPendingOrders(db);
   if (count === 0) return [];
   const message = `the bundled shop is off, but it has pending orders (${count}), which would never close.`;
   return [

@@ -1,8 +1,8 @@
 import { outline } from '../../config/sql-text';
-import { termsOf } from '../../rules/plain-part';
+import type { Scan } from '../../database/checks';
 import type { BoundTable } from '../../database/rule/rule';
+import { termsOf } from '../../rules/plain-part';
 import { columnsIn } from './column-names';
-import type { Scan } from './read-plans';
 
 const HARMLESS_BEFORE_BRACKET = /\b(and|or|not|in|any|all|coalesce|nullif|least|greatest|lower|upper)\s*\(/gi;
 const UNFIT = /[\p{L}\d_]\s*\(|::|[+*/%]|-(?![\d>])|\b(select|at|current_\w+|localtime\w*)\b/iu;
@@ -40,12 +40,12 @@ export function searchedColumns(
   return { searched, next: [] };
 }
 
-export function createIndex(
-  { sql, partitioned }: Pick<BoundTable, 'sql' | 'partitioned'>,
-  keys: string[],
-  { unique = false, where = '' } = {},
-): string {
-  // Postgres cannot build an index on a partitioned table concurrently.
-  const kind = `${unique ? 'UNIQUE ' : ''}INDEX${partitioned ? '' : ' CONCURRENTLY'}`;
-  return `CREATE ${kind} ON ${sql} (${keys.join(', ')})${where && ` WHERE ${where}`}`;
+const PINNING = /^(?:not\s+)?[^\s=<>!()]+\s*(?:$|=|is\s+(?:null|true|false)\b|in\s*\()/i;
+
+/** The columns that these terms hold to a few values, so that an index can go on to its next key. */
+export function pinnedColumns(terms: string[], table: Pick<BoundTable, 'columns'>): string[] {
+  const named = terms
+    .filter((term) => PINNING.test(term) && !term.includes('->'))
+    .map((term) => columnsIn(term, table));
+  return [...new Set(named.filter((names) => names.length === 1).flat())];
 }

@@ -1,9 +1,9 @@
 import type { Database, Transaction } from '../../database/database';
 import { describeError, isContention, isUnavailable, serverError } from '../../database/errors';
-import type { Finding } from '../../rules/finding';
-import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
+import { HiddenRowsError } from '../../database/rule/hidden-rows-error';
 import type { Rule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
+import type { Finding } from '../../rules/finding';
 
 /** `serve` runs these checks too, and must start soon on a large table that lacks an index. */
 const PROBE_MS = 3000;
@@ -13,7 +13,7 @@ export function probe<T>(db: Database, rule: Rule, work: (tx: Transaction) => Pr
   return inRuleTransaction(db, rule, work, {
     readOnly: true,
     lockTimeoutMs: PROBE_MS / 2,
-    prelude: [`SET LOCAL statement_timeout = ${PROBE_MS}`],
+    statementTimeoutMs: PROBE_MS,
   });
 }
 

@@ -1,11 +1,10 @@
 import { quote } from '../../config/error';
 import type { Database, Sql } from '../../database/database';
 import { classify, isTimeout } from '../../database/errors';
-import { arrayValue, literal } from '../../database/sql-text';
-import { findBadRows, type BadRow } from '../../firing/find-bad-rows';
 import { mayBeEligible, unindexed, withinLookBack } from '../../database/rule/conditions';
-import type { Finding } from '../../rules/finding';
 import type { Rule } from '../../database/rule/rule';
+import { findBadRows, type BadRow } from '../../firing/find-bad-rows';
+import type { Finding } from '../../rules/finding';
 import { probe } from './probe';
 
 const JUDGED_ROWS = 100_000;
@@ -53,7 +52,7 @@ export async function despiteRaisingRows<T>(
   }
   const ids = (await findRaisingRows(db, rule)).map(({ id }) => id);
   const plain = mayBeEligible(rule);
-  const spared = `(${plain}) IS NOT TRUE OR ${rule.id.among(literal(arrayValue(ids)))}`;
+  const spared = `(${plain}) IS NOT TRUE OR ${db.backend.checks.amongSql(rule.id, ids)}`;
   const sparing = (condition: string): string => `CASE WHEN ${spared} THEN false ELSE ${condition} END`;
   const {
     deadline,
@@ -79,12 +78,15 @@ async function findRaisingRows(db: Database, rule: Rule): Promise<BadRow[]> {
 
 async function judgeOpenRows(tx: Sql, rule: Rule): Promise<void> {
   const judged = `${unindexed(rule.when)} AS meets, ${rule.deadline.dueMs} AS due`;
-  await tx.rows(`SELECT bool_or(meets), max(due) FROM (${openRowsSql(rule, judged)}) ot_open`);
+  await tx.rows(
+    `SELECT count(CASE WHEN meets THEN 1 END), max(due) FROM (${openRowsSql(rule, judged)}) ot_open`,
+  );
 }
 
 async function readOpenIds(tx: Sql, rule: Rule): Promise<string[]> {
-  const text = `SELECT json_agg(id) AS ids FROM (${openRowsSql(rule, `${rule.id.textSql} AS id`)}) ot_open`;
-  return (await tx.rows<{ ids: string[] | null }>(text))[0]?.ids ?? [];
+  const text = `SELECT ${rule.dialect.jsonRows(['id'])} AS ids FROM (${openRowsSql(rule, `${rule.id.textSql} AS id`)}) ot_open`;
+  const [row] = await tx.rows<{ ids: string }>(text);
+  return (JSON.parse(row?.ids ?? '[]') as string[][]).flat();
 }
 
 function openRowsSql(rule: Rule, columns: string): string {

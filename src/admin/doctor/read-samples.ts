@@ -1,6 +1,4 @@
 import type { Sql } from '../../database/database';
-import { arrayValue, identifier } from '../../database/sql-text';
-import { linesSql } from '../../firing/read-lines';
 import { unindexed } from '../../database/rule/conditions';
 import type { RowId } from '../../database/rule/row-id';
 import type { BoundTable, Release, Rule } from '../../database/rule/rule';
@@ -8,29 +6,12 @@ import type { BoundTable, Release, Rule } from '../../database/rule/rule';
 const SAMPLE_ROWS = 1000;
 const SAMPLE_ORDERS = 200;
 
-/** The lines of some orders that name one stock row. The quantities are text, so that decimals stay exact. */
-export interface StockSample {
-  key: (string | null)[];
-  orders: string[];
-  /** An order that has several of them. */
-  repeatedIn: string | null;
-  quantity: string;
-  /** A quantity with more digits than the counters keep. */
-  fraction: string | null;
-  /** Stock rows with that key, and those of them that meet `stockWhere`. */
-  existing: number;
-  matching: number;
-  /** The count to subtract from, where it is less than the quantity. */
-  short: string | null;
-  /** The count to add to, where it is below zero. */
-  negative: string | null;
-}
-
 /** The table's last rows by its primary key, which for most keys are the newest, as an item of FROM. */
-export function recentRows({ table, id }: Pick<Rule, 'table' | 'id'>, columns: string): string {
+export function recentRows({ table, id, dialect }: Rule, columns: string): string {
   const primary = table.indexes.find((index) => index.primary)?.columns;
   const key =
-    primary?.map((name) => identifier(name ?? '')) ?? id.columns.map(({ name }) => identifier(name));
+    primary?.map((name) => dialect.identifier(name ?? '')) ??
+    id.columns.map(({ name }) => dialect.identifier(name));
   const order = key.map((name) => `${table.sql}.${name} DESC`).join(', ');
   return `(SELECT ${columns} FROM ${table.sql} ORDER BY ${order} LIMIT ${SAMPLE_ROWS}) recent`;
 }
@@ -53,51 +34,27 @@ export async function readRecentIds(
   return rows.map((row) => row.id);
 }
 
-export function readStockSamples(tx: Sql, release: Release, ids: string[]): Promise<StockSample[]> {
-  const { stock, key, stockWhere = 'true', subtract, add, scale } = release;
-  const names = key.map((_, index) => `k${index}`);
-  const same = key.map(({ stockColumn, equals, nullMatches }, index) => {
-    return `stock.${stockColumn} ${nullMatches ? 'IS NOT DISTINCT FROM' : equals} ot_total.k${index}`;
-  });
-  const least = (counter?: string): string =>
-    counter ? `min(stock.${counter}) FILTER (WHERE ${stockWhere})` : 'NULL::numeric';
-  const fraction = scale === undefined ? 'false' : `quantity::numeric <> round(quantity::numeric, ${scale})`;
-  return tx.rows(
-    `SELECT json_build_array(${names.map((name) => `${name}::text`).join(', ')}) AS key, orders, "repeatedIn",
-            quantity::text, fraction::text, existing, matching,
-            CASE WHEN reserved < quantity THEN reserved::text END AS short,
-            CASE WHEN available < 0 THEN available::text END AS negative
-     FROM (SELECT ${names.join(', ')}, json_agg(id) AS orders, min(id) FILTER (WHERE lines > 1) AS "repeatedIn",
-                  sum(quantity) AS quantity, min(fraction) AS fraction
-           FROM (SELECT id, ${names.join(', ')}, count(*) AS lines, sum(quantity) AS quantity,
-                        min(quantity) FILTER (WHERE ${fraction}) AS fraction
-                 FROM (${linesSql(release, '$1')}) ot_line GROUP BY id, ${names.join(', ')}) ot_order
-           GROUP BY ${names.join(', ')}) ot_total,
-     LATERAL (SELECT count(*)::int AS existing, count(*) FILTER (WHERE ${stockWhere})::int AS matching,
-                     ${least(subtract)} AS reserved, ${least(add)} AS available
-              FROM ${stock.sql} stock WHERE ${same.join(' AND ')}) ot_stock
-     ORDER BY ${names.join(', ')}`,
-    arrayValue(ids),
-  );
-}
-
 /** What the join's columns hold in some lines: the first stored, and the highest where an index gives them. */
 export async function readLineKeys(
   tx: Sql,
   { lines, from, join, where = 'true' }: Release,
 ): Promise<string[][]> {
   const present = join.map(({ line }) => `${line.sql} IS NOT NULL`).join(' AND ');
-  const select = `SELECT ARRAY[${join.map(({ line }) => `${line.sql}::text`).join(', ')}] AS key
+  const { catalog, dialect } = tx.backend;
+  const texts = join.map(({ line }) =>
+    catalog.canBeId(line) ? catalog.rowId(lines, [line], false).textSql : dialect.text(line.sql),
+  );
+  const select = `SELECT ${texts.map((text, index) => `${text} AS ot_${index}`).join(', ')}
                   FROM ${from} WHERE ${present} AND ${where}`;
   const leading = join.find(({ line }) =>
     lines.indexes.some(({ columns, partial }) => !partial && columns[0] === line.name),
   );
   const orders = leading ? ['ASC', 'DESC'].map((way) => `ORDER BY ${leading.line.sql} ${way}`) : [''];
   const parts = orders.map((order) => `(${select} ${order} LIMIT ${SAMPLE_ROWS / 2})`);
-  const rows = await tx.rows<{ key: string[] }>(
-    `SELECT DISTINCT key FROM (${parts.join(' UNION ALL ')}) sample`,
+  const rows = await tx.rows<Record<string, string>>(
+    `SELECT DISTINCT * FROM (${parts.join(' UNION ALL ')}) sample`,
   );
-  return rows.map(({ key }) => key);
+  return rows.map((row) => texts.map((_, index) => row[`ot_${index}`] ?? ''));
 }
 
 /** For those of the values that the columns hold, the id of the row that holds it. */
@@ -109,12 +66,7 @@ export async function findByColumns(
 ): Promise<Map<string, string>> {
   const rows = await tx.rows<{ value: string; id: string }>(
     `SELECT ${columns.textSql} AS value, ${id.textSql} AS id FROM ${table.sql} WHERE ${columns.among('$1')}`,
-    arrayValue(values),
+    columns.list(values),
   );
   return new Map(rows.map((row) => [columns.normalize(row.value) ?? row.value, row.id]));
-}
-
-export async function mayRead(tx: Sql, table: BoundTable, column: string): Promise<boolean> {
-  const text = `SELECT has_column_privilege($1::int8::oid, $2::text, 'SELECT') AS may`;
-  return (await tx.rows<{ may: boolean }>(text, table.oid, column))[0]?.may ?? false;
 }

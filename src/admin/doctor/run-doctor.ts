@@ -8,12 +8,12 @@ import {
 import { ConfigError } from '../../config/error';
 import type { Settings } from '../../config/settings';
 import { openDatabase } from '../../database/open';
-import type { Finding } from '../../rules/finding';
 import { waitQueuesFor } from '../../presets/wait-queues';
+import type { Finding } from '../../rules/finding';
 import { checkBroker } from './check-broker';
+import { checkDatabase } from './check-database';
 import { checkIntent } from './check-intent';
 import { checkManagement } from './check-management';
-import { checkPostgres } from './check-postgres';
 
 /** Every check, each going ahead whatever the others find. It changes nothing. */
 export async function runDoctor(environment: Environment, settings: Settings): Promise<Finding[]> {
@@ -26,7 +26,7 @@ export async function runDoctor(environment: Environment, settings: Settings): P
     () => checkIntent(settings),
     () => {
       const db = openDatabase(requireDatabaseUrl(environment), { connections: 2, namespace });
-      return checkPostgres(db, settings, environment.amqpUrls).finally(() => db.close());
+      return checkDatabase(db, settings, environment.amqpUrls).finally(() => db.close());
     },
     () =>
       settings.brokerOff

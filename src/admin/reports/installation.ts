@@ -1,11 +1,11 @@
 import type { Settings } from '../../config/settings';
 import type { Database } from '../../database/database';
 import { describeError, isUnavailable } from '../../database/errors';
-import { bindRule } from '../../rules/bind-rule';
-import { inRuleTransaction } from '../../database/rule/rule-transaction';
-import { FatalFinding } from '../../rules/finding';
 import type { Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { ruleDefinitions } from '../../presets/load-rules';
+import { bindRule } from '../../rules/bind-rule';
+import { FatalFinding } from '../../rules/finding';
 
 /** A report gives up on a slow or locked table, and says so, rather than add to its load. */
 const STATEMENT_TIMEOUT_MS = 3000;
@@ -23,11 +23,11 @@ export interface Installation {
 export function queryRule<Row>(db: Database, rule: Rule, text: string, ...values: unknown[]): Promise<Row[]> {
   return inRuleTransaction(db, rule, (tx) => tx.rows<Row>(text, ...values), {
     readOnly: true,
-    prelude: [`SET LOCAL statement_timeout = ${STATEMENT_TIMEOUT_MS}`],
+    statementTimeoutMs: STATEMENT_TIMEOUT_MS,
   });
 }
 
-/** The text of a failure that concerns one rule. A failure of Postgres itself is thrown again. */
+/** The text of a failure that concerns one rule. A failure of the database itself is thrown again. */
 export function ruleFailure(error: unknown): string {
   if (isUnavailable(error)) throw error;
   return describeError(error);

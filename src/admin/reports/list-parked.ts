@@ -9,7 +9,7 @@ export const LISTED_BY_DEFAULT = 20;
 /** A body can be a mebibyte. */
 const PAGE = 20;
 
-/** Both places where messages are parked: the queue, and Postgres for what the queue could not take. */
+/** Both places where messages are parked: the queue, and the database for what the queue could not take. */
 export async function withParked<T>(
   db: Database,
   link: Link | undefined,

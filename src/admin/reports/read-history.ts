@@ -1,5 +1,4 @@
 import type { Sql } from '../../database/database';
-import { arrayValue, epochMs } from '../../database/sql-text';
 import type { Step } from './explanation-schema';
 import { timestampOf } from './timestamp';
 
@@ -7,40 +6,96 @@ const MAX_ENTRIES = 100;
 
 type Event = NonNullable<Step['event']>;
 
-interface Row extends Omit<Step, 'firedAt' | 'event'> {
+interface Entry {
+  id: string;
   rowId: string;
+  rule: string;
+  source: string;
   firedAtMs: number;
+  dueAtMs: number | null;
   eventId: string;
   type: string | null;
-  relay: Event['relay'];
-  webhooks: (Omit<Event['webhooks'][number], 'retryAt'> & { retryAtMs: number | null })[];
+  released: string | null;
+  unmatched: string | null;
+  brokerOff: boolean | number | null;
 }
 
 /** The latest history under any of these spellings of an id, oldest first, and where each event has got to. */
 export async function readHistory(sql: Sql, rowIds: string[]): Promise<{ rowId: string; step: Step }[]> {
-  const rows = await sql.rows<Row>(
-    // Materialized, or the planner may walk the whole primary key backwards to save a sort.
-    `WITH entries AS MATERIALIZED (SELECT * FROM ${sql.own.history} WHERE row_id = ANY($1::text[]))
-     SELECT row_id AS "rowId", rule, source, ${epochMs('fired_at')} AS "firedAtMs",
-            round(${epochMs('fired_at - due_at')}) AS "latenessMs", event_id::text AS "eventId", event AS type,
-            coalesce(released, '[]') AS released, coalesce(unmatched, '[]') AS unmatched,
-            (SELECT coalesce(json_agg(json_build_object('kind', kind, 'lines', lines) ORDER BY kind), '[]')
-             FROM ${sql.own.releaseWarnings} WHERE history_id = entry.id) AS warnings,
-            coalesce((SELECT CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END FROM ${sql.own.outbox}
-                      WHERE created_at = fired_at AND entry.id = ANY(history_ids)),
-                     CASE WHEN broker_off THEN 'broker_off' ELSE 'relayed' END) AS relay,
-            (SELECT coalesce(json_agg(json_build_object('name', webhook, 'attempts', attempts, 'reason', reason,
-                                                        'retryAtMs', ${epochMs('retry_at')}) ORDER BY webhook), '[]')
-             FROM ${sql.own.deliveries} WHERE history_id = entry.id) AS webhooks
-     FROM (SELECT * FROM entries ORDER BY id DESC LIMIT ${MAX_ENTRIES}) entry ORDER BY id`,
-    arrayValue(rowIds),
-  );
-  return rows.map(({ rowId, firedAtMs, eventId: id, type, relay, webhooks: waiting, ...rest }) => {
-    const webhooks = waiting.map(({ retryAtMs, ...webhook }) => ({
-      ...webhook,
-      retryAt: timestampOf(retryAtMs),
-    }));
-    const event = type === null ? null : { id, type, relay, webhooks };
-    return { rowId, step: { ...rest, firedAt: timestampOf(firedAtMs), event } };
+  const entries = (await readEntries(sql, rowIds)).reverse();
+  if (entries.length === 0) return [];
+  const ids = entries.map(({ id }) => id);
+  const warnings = await readWarnings(sql, ids);
+  const deliveries = await readDeliveries(sql, ids);
+  const unrelayed = await readUnrelayed(sql, ids);
+  return entries.map(({ id, rowId, rule, source, firedAtMs, dueAtMs, eventId, type, ...entry }) => {
+    const webhooks = deliveries
+      .filter((delivery) => delivery.id === id)
+      .map(({ name, attempts, reason, retryAtMs }) => ({
+        name,
+        attempts,
+        reason,
+        retryAt: timestampOf(retryAtMs),
+      }));
+    const relay = unrelayed.get(id) ?? (entry.brokerOff ? 'broker_off' : 'relayed');
+    const step: Step = {
+      rule,
+      source,
+      firedAt: timestampOf(firedAtMs),
+      latenessMs: dueAtMs === null ? null : Math.round(firedAtMs - dueAtMs),
+      released: parseLines(entry.released),
+      unmatched: parseLines(entry.unmatched),
+      warnings: warnings
+        .filter((warning) => warning.id === id)
+        .map(({ kind, lines }) => ({ kind, lines: parseLines(lines) })),
+      event: type === null ? null : { id: eventId, type, relay, webhooks },
+    };
+    return { rowId, step };
   });
+}
+
+function parseLines(json: string | null): Step['released'] {
+  return JSON.parse(json ?? '[]') as Step['released'];
+}
+
+function readEntries(sql: Sql, rowIds: string[]): Promise<Entry[]> {
+  const { text, epochMs, oneOf, list } = sql.backend.dialect;
+  return sql.rows(
+    // By a sum, or the planner may walk the whole primary key backwards to save a sort.
+    `SELECT ${text('id')} AS id, row_id AS "rowId", rule, source, ${epochMs('fired_at')} AS "firedAtMs",
+            ${epochMs('due_at')} AS "dueAtMs", ${text('event_id')} AS "eventId", event AS type,
+            ${text('released')} AS released, ${text('unmatched')} AS unmatched, broker_off AS "brokerOff"
+     FROM ${sql.own.history} entry WHERE ${oneOf('row_id', '$1', 'text')} ORDER BY entry.id + 0 DESC LIMIT ${MAX_ENTRIES}`,
+    list(rowIds),
+  );
+}
+
+function readWarnings(sql: Sql, ids: string[]) {
+  const { text, identifier, oneOf, list } = sql.backend.dialect;
+  return sql.rows<{ id: string; kind: Step['warnings'][number]['kind']; lines: string }>(
+    `SELECT ${text('history_id')} AS id, kind, ${text(identifier('lines'))} AS "lines"
+     FROM ${sql.own.releaseWarnings} WHERE ${oneOf('history_id', '$1', 'bigint')} ORDER BY kind`,
+    list(ids),
+  );
+}
+
+function readDeliveries(sql: Sql, ids: string[]) {
+  const { text, number, epochMs, oneOf, list } = sql.backend.dialect;
+  return sql.rows<Omit<Event['webhooks'][number], 'retryAt'> & { id: string; retryAtMs: number | null }>(
+    `SELECT ${text('history_id')} AS id, webhook AS name, ${number('attempts')} AS attempts, reason,
+            ${epochMs('retry_at')} AS "retryAtMs"
+     FROM ${sql.own.deliveries} WHERE ${oneOf('history_id', '$1', 'bigint')} ORDER BY webhook`,
+    list(ids),
+  );
+}
+
+/** By history id, the events that are still in the outbox, whose rows have the time of their firing. */
+async function readUnrelayed(sql: Sql, ids: string[]): Promise<Map<string, Event['relay']>> {
+  const { text, oneOf, list } = sql.backend.dialect;
+  const batches = await sql.rows<{ ids: string; relay: Event['relay'] }>(
+    `SELECT ${text('history_ids')} AS ids, CASE WHEN relay_at IS NULL THEN 'unrouted' ELSE 'pending' END AS relay
+     FROM ${sql.own.outbox} WHERE created_at IN (SELECT fired_at FROM ${sql.own.history} entry WHERE ${oneOf('entry.id', '$1', 'bigint')})`,
+    list(ids),
+  );
+  return new Map(batches.flatMap((batch) => (batch.ids.match(/\d+/g) ?? []).map((id) => [id, batch.relay])));
 }

@@ -1,23 +1,42 @@
 import type { Sql } from '../../database/database';
-import { arrayValue } from '../../database/sql-text';
 import { WARNING_KINDS } from '../../firing/release-warnings';
 import { COUNT_LIMIT, type ReleaseWarningStatus } from './status-schema';
 
 const LISTED_ROWS = 5;
+const REPORTED_MS = 24 * 3600 * 1000;
 
 /** The warnings of the last 24 hours, for each of these rules and each kind that has any. */
-export function readReleaseWarnings(sql: Sql, rules: string[]): Promise<ReleaseWarningStatus[]> {
-  const latest = (limit: number): string =>
-    `(SELECT history_id FROM ${sql.own.releaseWarnings}
-      WHERE rule = wanted_rule AND kind = wanted_kind AND fired_at > now() - interval '24 hours'
-      ORDER BY fired_at DESC LIMIT ${limit}) latest`;
-  return sql.rows(
-    `SELECT wanted_rule AS rule, wanted_kind AS kind, count,
-            (SELECT json_agg(row_id ORDER BY id DESC) FROM ${latest(LISTED_ROWS)} JOIN ${sql.own.history} ON id = history_id) AS ids
-     FROM unnest($1::text[]) wanted_rule, unnest($2::text[]) wanted_kind,
-          LATERAL (SELECT count(*)::int FROM ${latest(COUNT_LIMIT)}) counted
-     WHERE count > 0 ORDER BY 1, 2`,
-    arrayValue(rules),
-    arrayValue(WARNING_KINDS),
+export async function readReleaseWarnings(sql: Sql, rules: string[]): Promise<ReleaseWarningStatus[]> {
+  const statuses: ReleaseWarningStatus[] = [];
+  for (const rule of rules.toSorted()) {
+    const counts = await countWarnings(sql, rule);
+    for (const kind of WARNING_KINDS.toSorted()) {
+      const count = counts[kind] ?? 0;
+      if (count > 0) statuses.push({ rule, kind, count, ids: await readLatestRows(sql, rule, kind) });
+    }
+  }
+  return statuses;
+}
+
+function latest({ own, backend: { dialect } }: Sql, kind: string, limit: number): string {
+  return `(SELECT history_id FROM ${own.releaseWarnings}
+           WHERE rule = $1 AND kind = '${kind}' AND fired_at > ${dialect.now} - ${dialect.intervalMs(REPORTED_MS)}
+           ORDER BY fired_at DESC LIMIT ${limit}) latest`;
+}
+
+async function countWarnings(sql: Sql, rule: string): Promise<Record<string, number | undefined>> {
+  const count = sql.backend.dialect.number('count(*)');
+  const counts = WARNING_KINDS.map(
+    (kind) => `(SELECT ${count} FROM ${latest(sql, kind, COUNT_LIMIT)}) AS ${kind}`,
   );
+  const [row = {}] = await sql.rows<Record<string, number>>(`SELECT ${counts.join(', ')}`, rule);
+  return row;
+}
+
+async function readLatestRows(sql: Sql, rule: string, kind: string): Promise<string[]> {
+  const rows = await sql.rows<{ rowId: string }>(
+    `SELECT row_id AS "rowId" FROM ${latest(sql, kind, LISTED_ROWS)} JOIN ${sql.own.history} ON id = history_id ORDER BY id DESC`,
+    rule,
+  );
+  return rows.map(({ rowId }) => rowId);
 }

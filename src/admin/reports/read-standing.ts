@@ -1,9 +1,16 @@
 import type { Database } from '../../database/database';
 import type { HoldState } from '../../database/generated/enums';
-import { arrayValue, epochMs, literal } from '../../database/sql-text';
-import { despiteFailedRows } from '../../firing/despite-bad-rows';
-import { eligible, named, paused, unindexed, unmarked, withinLookBack } from '../../database/rule/conditions';
+import {
+  eligible,
+  holdOf,
+  named,
+  paused,
+  unindexed,
+  unmarked,
+  withinLookBack,
+} from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
+import { despiteFailedRows } from '../../firing/despite-bad-rows';
 import type { Standing } from './explanation-schema';
 import { LATE_MS } from './find-problems';
 import { queryRule } from './installation';
@@ -65,25 +72,43 @@ export async function readRowFacts(
   rule: Rule,
   normalizedId: string,
 ): Promise<RowFacts | undefined> {
-  const [facts] = await despiteFailedRows(rule, (asked) => selectFacts(db, asked, normalizedId));
-  return facts;
+  const [row] = await despiteFailedRows(rule, (asked) => selectFacts(db, asked, normalizedId));
+  if (!row) return undefined;
+  const { id, dueAtMs, overdueMs, state, reason, attempts, untilMs } = row;
+  return {
+    id,
+    dueAtMs,
+    overdueMs,
+    whenHolds: Boolean(row.whenHolds),
+    eligible: Boolean(row.eligible),
+    marked: Boolean(row.marked),
+    swept: Boolean(row.swept),
+    paused: Boolean(row.paused),
+    hold: state === null ? null : { state, reason, attempts, untilMs },
+  };
 }
 
-function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<RowFacts[]> {
-  const { id, deadline, table } = rule;
-  return queryRule<RowFacts>(
+/** MySQL gives a truth value as a number. */
+type FactsRow = Pick<RowFacts, 'id' | 'dueAtMs' | 'overdueMs'> &
+  Record<'whenHolds' | 'eligible' | 'marked' | 'swept' | 'paused', unknown> &
+  Omit<NonNullable<RowFacts['hold']>, 'state'> & { state: HoldState | null };
+
+function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<FactsRow[]> {
+  const {
+    id,
+    deadline,
+    dialect: { text, number, epochMs, now },
+  } = rule;
+  return queryRule<FactsRow>(
     db,
     rule,
-    `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs('now()')} - ${deadline.dueMs} AS "overdueMs",
+    `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs(now)} - ${deadline.dueMs} AS "overdueMs",
             ${unindexed(rule.when)} AS "whenHolds", ${unindexed(eligible(rule))} AS eligible,
             NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule, true))} AS swept, ${paused(rule)} AS paused,
-            (SELECT json_build_object('state', ot_hold.state, 'reason', ot_hold.reason, 'attempts', ot_hold.attempts,
-                                      'untilMs', ${epochMs('ot_hold.until')})
-             FROM ${rule.own.holds} ot_hold
-             WHERE ot_hold.rule = ${literal(rule.name)} AND ot_hold.row_id = ${id.textSql}
-               AND ot_hold.due_value = ${deadline.value}) AS hold
-     FROM ${table.sql} WHERE ${named(rule)} LIMIT 1`,
-    arrayValue([normalizedId]),
+            ${holdOf(rule, text('ot_hold.state'))} AS state, ${holdOf(rule, 'ot_hold.reason')} AS reason,
+            ${holdOf(rule, number('ot_hold.attempts'))} AS attempts, ${holdOf(rule, epochMs('ot_hold.until'))} AS "untilMs"
+     FROM ${id.from} WHERE ${named(rule)} LIMIT 1`,
+    id.list([normalizedId]),
   );
 }
 

@@ -1,7 +1,6 @@
 import { brokerNames } from '../../broker/names';
 import type { Database, Sql } from '../../database/database';
 import { readLiveReplicas } from '../../database/replicas';
-import { epochMs } from '../../database/sql-text';
 import { compareConsumers, compareReplicas } from './find-conflicts';
 import { findProblems, isOnTime } from './find-problems';
 import type { Installation } from './installation';
@@ -14,7 +13,7 @@ import { readOutbox, readWebhooks } from './read-undelivered';
 import { COUNT_LIMIT, type Status } from './status-schema';
 import { timestampOf } from './timestamp';
 
-/** The work that is outstanding in Postgres. */
+/** The work that is outstanding in the database. */
 export type Outstanding = Pick<
   Status,
   'rules' | 'latePayments' | 'events' | 'webhooks' | 'serverTime' | 'pausedSince'
@@ -22,7 +21,7 @@ export type Outstanding = Pick<
   parkedInPostgres: number;
 };
 
-/** Rejects only where Postgres does not answer. */
+/** Rejects only where the database does not answer. */
 export async function readStatus(installation: Installation, readQueues: ReadQueues): Promise<Status> {
   const counting = readQueues();
   // At the same moment as the consumers are counted, with which they are compared.
@@ -69,14 +68,15 @@ export async function readClock(sql: Sql): Promise<Pick<Status, 'serverTime' | '
     nowMs: number;
     pausedMs: number | null;
   }
+  const { epochMs, now } = sql.backend.dialect;
   const [row] = await sql.rows<Row>(
-    `SELECT ${epochMs('now()')} AS "nowMs", (SELECT ${epochMs('since')} FROM ${sql.own.pause}) AS "pausedMs"`,
+    `SELECT ${epochMs(now)} AS "nowMs", (SELECT ${epochMs('since')} FROM ${sql.own.pause}) AS "pausedMs"`,
   );
   const { nowMs, pausedMs } = row as Row;
   return { serverTime: timestampOf(nowMs), pausedSince: timestampOf(pausedMs) };
 }
 
-/** The parked messages that are in Postgres. */
+/** The parked messages that are in the database. */
 function countOverflow(db: Database): Promise<number> {
   return db.transaction(({ models }) => models.parkedMessage.count({ take: COUNT_LIMIT }));
 }

@@ -1,10 +1,11 @@
 import type { Database, Transaction, TransactionOptions } from '../database';
 import { serverError } from '../errors';
-import { useShopSchemas } from './search-path';
-import { findRowsHiddenSoFar, HiddenRowsError } from './row-security/hidden-rows';
-import { findTableUses, type TableUse } from './row-security/table-uses';
-import { LOCK_TIMEOUT_MS } from '../rule/rule-transaction';
+import { HiddenRowsError } from '../rule/hidden-rows-error';
 import type { Rule } from '../rule/rule';
+import { LOCK_TIMEOUT_MS } from '../rule/rule-transaction';
+import { findRowsHiddenSoFar } from './row-security/hidden-rows';
+import { findTableUses, type TableUse } from './row-security/table-uses';
+import { useShopSchemas } from './search-path';
 
 /** A burst outdates the statistics, and a plan that reads a whole table or index for each batch never ends. */
 const PLANNER = [

@@ -1,23 +1,8 @@
 import type { Sql } from '../../database';
+import type { HiddenRows } from '../../rule/hidden-rows-error';
 import type { Command } from './names-in-sql';
 import { findLockedTables, findSecuredTables, type Policy, type SecuredTable } from './read-catalog';
 import type { TableUse } from './table-uses';
-
-/** A table of which a rule may not see every row. */
-export interface HiddenRows {
-  message: string;
-  fix: string;
-}
-
-/** It carries the code with which Postgres itself refuses such a query, so it counts as the rule's error. */
-export class HiddenRowsError extends Error {
-  readonly code = '42501';
-  readonly severity = 'ERROR';
-
-  constructor(readonly hidden: HiddenRows[]) {
-    super(hidden.map(({ message }) => message.replace(/\.$/, '')).join('; '));
-  }
-}
 
 export async function findHiddenRows(sql: Sql, uses: TableUse[]): Promise<HiddenRows[]> {
   if (uses.length === 0) return [];

@@ -1,23 +1,7 @@
-import type { Sql } from '../../database/database';
-import { arrayValue } from '../../database/sql-text';
-
-/** One table, or partition, that a plan reads. Its strings are SQL as Postgres prints it. */
-export interface Scan {
-  label: string;
-  sql: string;
-  /** Its own oid, and those of the tables that it is a partition of. */
-  oids: number[];
-  /** What is checked on each row that is read. */
-  filter: string;
-  index?: IndexDefinition & { condition: string };
-}
-
-export interface IndexDefinition {
-  name: string;
-  keys: string[];
-  /** Empty unless it is partial. */
-  predicate: string;
-}
+import type { IndexDefinition, IndexedTable, IndexOptions, LineScan, Scan } from '../../checks';
+import type { Sql } from '../../database';
+import type { BoundTable, Release } from '../../rule/rule';
+import { arrayValue } from '../../sql-text';
 
 interface PlanNode {
   Schema?: string;
@@ -33,8 +17,22 @@ const INDEX_DEFINITION = `json_build_object(
   'name', (SELECT relname FROM pg_class WHERE oid = i.indexrelid), 'predicate', coalesce(pg_get_expr(i.indpred, i.indrelid), ''),
   'keys', ARRAY(SELECT pg_get_indexdef(i.indexrelid, position, true) FROM generate_series(1, i.indnkeyatts) position))`;
 
+/** In a plan, a column that is compared with the result of a subquery. */
+const LOOKED_UP = /\.("[^"]+"|[\p{L}\d_$]+)\)?(?:::[\w ]+)? = \(?(?:\$\d|\(InitPlan)/gu;
+
+export function readScans(tx: Sql, table: BoundTable, condition: string): Promise<Scan[]> {
+  return planScans(tx, `SELECT FROM ${table.sql} WHERE ${condition}`);
+}
+
+export async function readLineScans(tx: Sql, { from, join, where = 'true' }: Release): Promise<LineScan[]> {
+  const same = join.map(({ line }) => `${line.sql} ${line.equals} (SELECT NULL::${line.type})`);
+  // On small tables the planner would rather read a view's tables whole, whatever their indexes.
+  await tx.run('SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off');
+  return planScans(tx, `SELECT FROM ${from} WHERE ${same.join(' AND ')} AND ${where}`);
+}
+
 /** How the planner would read each table for a query, which is not run. */
-export async function planScans(sql: Sql, query: string): Promise<Scan[]> {
+async function planScans(sql: Sql, query: string): Promise<LineScan[]> {
   const flatten = (node: PlanNode): PlanNode[] => [node, ...(node.Plans ?? []).flatMap(flatten)];
   const nodes = flatten(await plan(sql, query)).filter((node) => node['Relation Name']);
   type Row = Pick<Scan, 'label' | 'sql' | 'oids'> & { position: number; index: IndexDefinition | null };
@@ -51,20 +49,22 @@ export async function planScans(sql: Sql, query: string): Promise<Scan[]> {
   );
   return rows.map(({ position, index, ...table }) => ({
     ...table,
-    filter: nodes[position]?.Filter ?? '',
+    lookedUp: [
+      ...new Set([...(nodes[position]?.Filter ?? '').matchAll(LOOKED_UP)].map(([, name = '']) => name)),
+    ],
     index: index ? { ...index, condition: nodes[position]?.['Index Cond'] ?? '' } : undefined,
   }));
 }
 
 /** The planner's estimate. */
-export async function estimateRows(sql: Sql, table: string, terms: string[]): Promise<number> {
-  return (await plan(sql, `SELECT FROM ${table} WHERE ${['true', ...terms].join(' AND ')}`))['Plan Rows'];
+export async function estimateRows(sql: Sql, table: BoundTable, terms: string[]): Promise<number> {
+  return (await plan(sql, `SELECT FROM ${table.sql} WHERE ${['true', ...terms].join(' AND ')}`))['Plan Rows'];
 }
 
-export async function readUniqueIndexes(sql: Sql, tableOid: number): Promise<IndexDefinition[]> {
+export async function readPartialUniqueIndexes(sql: Sql, table: BoundTable): Promise<IndexDefinition[]> {
   const rows = await sql.rows<{ index: IndexDefinition }>(
-    `SELECT ${INDEX_DEFINITION} AS index FROM pg_index i WHERE indrelid = $1::int8::oid AND indisunique AND indisvalid`,
-    tableOid,
+    `SELECT ${INDEX_DEFINITION} AS index FROM pg_index i WHERE indrelid = $1::int8::oid AND indisunique AND indisvalid AND indpred IS NOT NULL`,
+    table.oid,
   );
   return rows.map(({ index }) => index);
 }
@@ -73,4 +73,14 @@ async function plan(sql: Sql, query: string): Promise<PlanNode> {
   type Row = { 'QUERY PLAN': [{ Plan: PlanNode }] };
   const [row] = await sql.rows<Row>(`EXPLAIN (VERBOSE, FORMAT JSON) ${query}`);
   return (row as Row)['QUERY PLAN'][0].Plan;
+}
+
+export function createIndexSql(
+  { sql, partitioned }: IndexedTable,
+  keys: string[],
+  { unique = false, where = '' }: IndexOptions = {},
+): string {
+  // Postgres cannot build an index on a partitioned table concurrently.
+  const kind = `${unique ? 'UNIQUE ' : ''}INDEX${partitioned ? '' : ' CONCURRENTLY'}`;
+  return `CREATE ${kind} ON ${sql} (${keys.join(', ')})${where && ` WHERE ${where}`}`;
 }

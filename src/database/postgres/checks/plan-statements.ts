@@ -1,14 +1,15 @@
-import { outline } from '../../config/sql-text';
-import type { Database } from '../../database/database';
-import { isContention, isUnavailable, serverError } from '../../database/errors';
-import { named } from '../../database/rule/conditions';
-import { inRuleTransaction } from '../../database/rule/rule-transaction';
-import type { Finding } from '../../rules/finding';
-import { linesSql } from '../../firing/read-lines';
-import { updateStockSql } from '../../firing/release-stock';
-import { columnsOf, matchStockSql } from '../../firing/stock-rows';
-import { HiddenRowsError } from '../../database/postgres/row-security/hidden-rows';
-import type { Rule } from '../../database/rule/rule';
+import { outline } from '../../../config/sql-text';
+import { linesSql } from '../../../firing/read-lines';
+import { updateStockSql } from '../../../firing/release-stock';
+import { columnsOf, matchStockSql } from '../../../firing/stock-rows';
+import type { Remark } from '../../checks';
+import type { Database } from '../../database';
+import { isContention, isUnavailable, serverError } from '../../errors';
+import { named } from '../../rule/conditions';
+import { HiddenRowsError } from '../../rule/hidden-rows-error';
+import type { Rule } from '../../rule/rule';
+import { inRuleTransaction } from '../../rule/rule-transaction';
+import { describeServer } from './describe-server';
 
 const NO_IDS = '{}';
 
@@ -20,15 +21,13 @@ interface Statement {
   grant?: string;
 }
 
-/** Plans each of the rule's statements without running it, which checks names, types and grants alike. */
-export async function checkStatements(db: Database, rule: Rule, user: string): Promise<Finding[]> {
-  const findings: Finding[] = [];
+export async function planStatements(db: Database, rule: Rule): Promise<Remark[]> {
+  const remarks: Remark[] = [];
   for (const { key, text, values, grant } of statementsOf(rule)) {
-    const subject = `rules.${rule.name}.${key}`;
     if (/^\s*(call|do|notify|refresh)\b/i.test(outline(text))) {
-      findings.push({
+      remarks.push({
         level: 'warning',
-        subject,
+        key,
         message: 'this kind of statement cannot be checked without running it.',
         fix: 'Try it on a copy of the database first.',
       });
@@ -43,11 +42,14 @@ export async function checkStatements(db: Database, rule: Rule, user: string): P
       if (error instanceof HiddenRowsError) throw error;
       const answer = serverError(error);
       if (!answer || isUnavailable(error) || isContention(error)) throw error;
-      const fix = answer.code === '42501' ? grantAdvice(answer.message, grant, user) : sqlAdvice(answer.code);
-      findings.push({ level: 'fatal', subject, message: `Postgres refuses it: ${answer.message}.`, fix });
+      const fix =
+        answer.code === '42501'
+          ? grantAdvice(answer.message, grant, (await describeServer(db)).user)
+          : sqlAdvice(answer.code);
+      remarks.push({ level: 'fatal', key, message: `Postgres refuses it: ${answer.message}.`, fix });
     }
   }
-  return findings;
+  return remarks;
 }
 
 function statementsOf(rule: Rule): Statement[] {
