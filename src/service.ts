@@ -16,7 +16,7 @@ import { createMetrics } from './observe/metrics';
 import { Problems } from './observe/problems';
 import type { RuleSet } from './rules/rule-set';
 import { listen } from './http/listen';
-import { oncePostgresAnswers, prepareRules } from './admin/prepare-rules';
+import { onceDatabaseAnswers, prepareRules } from './admin/prepare-rules';
 import { reportsOf } from './http/reports';
 import { createScraper, scrapeUnstarted } from './http/scrape';
 import { describeReplica } from './presets/describe-replica';
@@ -80,7 +80,7 @@ async function runService(
   try {
     if (app) await listen(app, environment, log);
     const prepare = () => prepareRules({ db, settings, applyMigrations, log });
-    const rules = await oncePostgresAnswers(prepare, problems, signal);
+    const rules = await onceDatabaseAnswers(prepare, problems, signal);
     if (!rules || signal.aborted) return;
     heartbeat = new Heartbeat(db, describeReplica(settings, rules.all, amqpUrls), problems);
     const waitQueues = waitQueuesFor(settings);

@@ -11,6 +11,7 @@ const refused = (path, code) => ({ ...inFile(path, code), errors: 1 });
 
 new RuleTester({ languageOptions: { parser } }).run('the import direction', importDirection, {
   valid: [
+    inFile('database/open.ts', "import './postgres/database'; import 'mariadb'"),
     inFile('cli/serve.ts', "import '../service'; import '../config/error'; import '@prisma/client'"),
     inFile(
       'workers/closer.ts',
@@ -20,6 +21,9 @@ new RuleTester({ languageOptions: { parser } }).run('the import direction', impo
     inFile('broker/client/index.ts', "import 'amqplib'; import '../publish'"),
   ],
   invalid: [
+    refused('firing/fire.ts', "import '../database/postgres/pool'"),
+    refused('admin/doctor/probe.ts', "import type { A } from '../../database/mysql/key'"),
+    refused('rules/bind-id.ts', "import 'mariadb'"),
     refused('broker/consume.ts', "import { a } from '../database/client'"),
     refused('rules/fire/lock.ts', "export * from '../../broker/publish'"),
     refused('rules/fire.ts', "import type { A } from '../presets/shop/orders'"),

@@ -23,9 +23,12 @@ const BELOW: Record<string, string[]> = {
 
 /** Packages that only this part, and those that stand on it, may import. */
 const OWNERS: [RegExp, string][] = [
-  [/^(@prisma\/|pg($|\/))/, 'database'],
+  [/^(@prisma\/|(pg|mariadb)($|\/))/, 'database'],
   [/^(amqplib|amqp-connection-manager)($|\/)/, 'broker'],
 ];
+
+/** What is particular to one database. The rest of the service reaches it through `Backend`. */
+const PRIVATE = /^database\/(postgres|mysql)(\/|$)/;
 
 function reachableFrom(part: string): Set<string> {
   return new Set([part, ...(BELOW[part] ?? []).flatMap((lower) => [...reachableFrom(lower)])]);
@@ -52,6 +55,14 @@ export const importDirection: Rule.RuleModule = {
         node: Rule.Node,
       ) {
         const source = String((node as { value?: unknown }).value);
+        const path = relative(inCheckout('src'), resolve(dirname(context.filename), source));
+        if (part !== 'database' && (source === 'mariadb' || PRIVATE.test(path.replaceAll(sep, '/')))) {
+          context.report({
+            node,
+            message: `Only src/database may import ${source}. Go through sql.backend.`,
+          });
+          return;
+        }
         const target = source.startsWith('.')
           ? partOf(resolve(dirname(context.filename), source))
           : OWNERS.find(([pattern]) => pattern.test(source))?.[1];

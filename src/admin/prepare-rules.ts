@@ -39,7 +39,7 @@ export async function prepareRules({ db, settings, applyMigrations, log }: Prepa
 }
 
 /** Outwaits an outage, but not a wrong password. Resolves to nothing if the signal comes first. */
-export async function oncePostgresAnswers<T>(
+export async function onceDatabaseAnswers<T>(
   work: () => Promise<T>,
   problems: Problems,
   signal: AbortSignal,
@@ -52,7 +52,7 @@ export async function oncePostgresAnswers<T>(
     } catch (error) {
       if (/^(28|3D000)/.test(serverError(error)?.code ?? '')) {
         throw new ConfigError(
-          `DATABASE_URL: Postgres refuses it: ${describeError(error)}. Check its user, password and database.`,
+          `DATABASE_URL: The server refuses it: ${describeError(error)}. Check its user, password and database.`,
         );
       }
       if (!isUnavailable(error) && !isContention(error)) throw error;

@@ -9,7 +9,7 @@ const LABEL_WIDTH = 9;
 
 export const doctorCommand = command(
   'doctor',
-  'Check the settings against Postgres and RabbitMQ. Changes nothing.',
+  'Check the settings against the database and RabbitMQ. Changes nothing.',
   ['doctor', 'doctor --config shop.yml --json'],
 )
   .option('--json', 'print JSON')

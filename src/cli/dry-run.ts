@@ -13,7 +13,7 @@ import { describeFinding } from '../rules/finding';
 import { Loop } from '../workers/loop';
 import { DryRun } from '../admin/dry-run';
 import { listen } from '../http/listen';
-import { oncePostgresAnswers } from '../admin/prepare-rules';
+import { onceDatabaseAnswers } from '../admin/prepare-rules';
 import { printEffects } from './print-effects';
 import { formatFinding } from './doctor';
 import { print } from './terminal';
@@ -67,7 +67,7 @@ async function watch(db: Database, options: DryRunOptions, signal: AbortSignal):
   });
   try {
     await listen(app, environment, log);
-    const dryRun = await oncePostgresAnswers(() => prepare(db, options), problems, signal);
+    const dryRun = await onceDatabaseAnswers(() => prepare(db, options), problems, signal);
     if (!dryRun || signal.aborted) return;
     const loop = new Loop('dry run', settings.sweepMs ?? DEFAULT_INTERVAL_MS, problems, async () => {
       await dryRun.report();

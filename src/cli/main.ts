@@ -51,7 +51,7 @@ program.parseAsync().catch((error: unknown) => {
 function explain(error: unknown): string {
   if (error instanceof ConfigError) return error.message;
   if (isUnavailable(error))
-    return `${describeError(error)}\nCheck DATABASE_URL, and that Postgres is running.`;
-  if (serverError(error)) return `Postgres answered: ${describeError(error)}`;
+    return `${describeError(error)}\nCheck DATABASE_URL, and that the database is running.`;
+  if (serverError(error)) return `The database answered: ${describeError(error)}`;
   return error instanceof Error ? (error.stack ?? error.message) : String(error);
 }

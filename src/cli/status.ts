@@ -101,7 +101,7 @@ function printMessages({ broker, parked, events, webhooks }: Status): void {
       ...broker.queues
         .filter(({ timeout, messages }) => timeout === null || messages !== 0)
         .map(({ name, messages }) => [name, messages ?? 'missing']),
-      ...(parked.inPostgres > 0 ? [['parked in Postgres', bounded(parked.inPostgres)]] : []),
+      ...(parked.inPostgres > 0 ? [['parked in the database', bounded(parked.inPostgres)]] : []),
     ],
   );
   printTable(

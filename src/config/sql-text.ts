@@ -2,9 +2,9 @@ import { ConfigError } from './error';
 
 /** The parts of SQL inside which punctuation means nothing: strings, quoted names and comments. */
 const OPAQUE =
-  /(?<![\w$])[eE]'(?:\\[^]|''|[^'\\])*'|'[^']*'|"[^"]*"|(?<![\w$])(\$(?:[A-Za-z_]\w*)?\$)[^]*?\1|--[^\n]*|\/\*[^]*?\*\//g;
+  /(?<![\w$])[eE]'(?:\\[^]|''|[^'\\])*'|'[^']*'|"[^"]*"|`[^`]*`|(?<![\w$])(\$(?:[A-Za-z_]\w*)?\$)[^]*?\1|--[^\n]*|\/\*[^]*?\*\//g;
 
-const STATEMENT = /^[\s(]*(update|delete|insert|merge|select|with|call|do|notify|values|refresh)\b/i;
+const STATEMENT = /^[\s(]*(update|delete|insert|replace|merge|select|with|call|do|notify|values|refresh)\b/i;
 
 /** The SQL with each string, quoted name and block comment blanked out. Of a line comment, the `--` stays. */
 export function outline(sql: string): string {
@@ -18,12 +18,12 @@ export function replaceParameters(sql: string, replace: (parameter: string) => s
 }
 
 export function hasOpenQuote(sql: string): boolean {
-  return /['"]/.test(outline(sql));
+  return /['"`]/.test(outline(sql));
 }
 
 /** Checks SQL that will stand inside a larger statement, and drops its line comments and final semicolon. */
 export function readSql(text: string): string {
-  const sql = text
+  const sql = withDoubledQuotes(text)
     .replace(OPAQUE, (part) => (part.startsWith('--') ? '' : part))
     .replace(/[\s;]+$/, '')
     .trim();
@@ -43,6 +43,16 @@ export function readSql(text: string): string {
   );
 }
 
+const WITH_ESCAPES = /'(?:\\[^]|[^'\\])*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|--[^\n]*|\/\*[^]*?\*\//g;
+
+/** MySQL's `'it\'s'` as `'it''s'`, which reads the same everywhere. SQL that is sound without such escapes stays. */
+function withDoubledQuotes(sql: string): string {
+  if (!/['"\\]/.test(outline(sql))) return sql;
+  return sql.replace(WITH_ESCAPES, (part) =>
+    part.replace(/\\([^])/g, (escape, next: string) => (part.startsWith(next) ? next + next : escape)),
+  );
+}
+
 /** As `readSql`, for what follows the keyword; the keyword itself may be typed too. */
 export function readClause(keyword: 'where' | 'set', text: string): string {
   return readSql(text.replace(new RegExp(String.raw`^\s*${keyword}\s+(?![\s=])`, 'i'), ''));
@@ -56,7 +66,8 @@ export function readStatement(text: string): string {
   return sql;
 }
 
-export function isWholeStatement(sql: string): boolean {
+export function isWholeStatement(typed: string): boolean {
+  const sql = withDoubledQuotes(typed);
   const bare = outline(sql);
   return STATEMENT.test(bare) && !hasOpenQuote(sql) && hasBalancedParentheses(bare);
 }

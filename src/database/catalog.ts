@@ -13,6 +13,8 @@ export interface Catalog {
   describeQuery(db: Database, query: string): Promise<Column[]>;
   /** For a table that a rule reads or changes. */
   refuseTable(table: BoundTable): Refusal | undefined;
+  /** For the user's SQL, where it would run, but not as its author meant. `tables` are those of its rule. */
+  refuseSql(sql: string, tables: Table[]): Refusal | undefined;
   /** The views, routines, and tables with triggers or the like, in lower case: SQL that names one may touch any table. */
   readOpaqueNames(sql: Sql): Promise<Set<string>>;
   /** The zone as a transaction takes it, or `undefined` unless it is one zone's name or an offset. */

@@ -4,6 +4,8 @@ export interface Dialect {
   product: 'Postgres' | 'MySQL';
   /** For messages: a clause that says which names must be quoted. */
   quotingAdvice: string;
+  /** The operators that bind less tightly than AND. */
+  disjunctions: string[];
   identifier(name: string): string;
   literal(text: string): string;
   /** An instant, as our own tables hold them. It stands still for at least one statement. */

@@ -44,7 +44,7 @@ export function problemOf(error: unknown): HttpProblem | undefined {
     return new HttpProblem(
       503,
       'database_unavailable',
-      'Postgres cannot be reached. It is safe to send the same request again.',
+      'The database cannot be reached. It is safe to send the same request again.',
     );
   }
   if (isContention(error)) {

@@ -23,7 +23,7 @@ export function createGauges() {
       'rule',
     ),
     queued: gauge('queue_messages', 'Messages that are ready in a queue.', 'queue'),
-    parked: gauge('parked_messages', 'Parked messages, in the queue or in Postgres.', 'store'),
+    parked: gauge('parked_messages', 'Parked messages, in the queue or in the database.', 'store'),
     undelivered: gauge(
       'undelivered_events',
       'Events that are pending, failed or unrouted.',

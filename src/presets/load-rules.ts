@@ -1,3 +1,4 @@
+import { ConfigError } from '../config/error';
 import type { Settings } from '../config/settings';
 import type { Database, Sql } from '../database/database';
 import { bindRule } from '../rules/bind-rule';
@@ -9,6 +10,12 @@ import { timerRule } from './timers/rule';
 
 /** The user's rules and the presets. Within one wake-up they fire in this order. */
 export function ruleDefinitions(sql: Sql, { shop, rules }: Settings): RuleDefinition[] {
+  if (shop && !sql.backend.hasBundledShop) {
+    throw new ConfigError(
+      `The bundled shop runs on Postgres only, and DATABASE_URL names ${sql.backend.dialect.product}.\n` +
+        'Run "order-timeout init" to write a rule for your own tables, and leave "shop" out of the settings.',
+    );
+  }
   return [...(shop ? shopRules(shop, sql.own) : []), ...rules, timerRule(sql)];
 }
 

@@ -3,6 +3,7 @@ import { bindDeadline } from './bind-deadline';
 import { bindFollowUp } from './bind-follow-up';
 import { bindId } from './bind-id';
 import { bindRelease } from './bind-release';
+import { checkSql } from './check-sql';
 import { countIndependent } from './follow-up-order';
 import { plainPart } from './plain-part';
 import { resolveTable } from './resolve-names';
@@ -28,7 +29,7 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     followUps.push(await bindFollowUp(db, id, `${subject}.then[${index}]`, statement));
   }
   const opaque = definition.preset ? new Set<string>() : await db.backend.catalog.readOpaqueNames(db);
-  return {
+  const rule: Rule = {
     name,
     definition,
     own: db.own,
@@ -39,7 +40,7 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     zone,
     // A row that is done is not called again, even where `when` alone would still hold.
     when: action.type === 'call' ? `((${when ?? 'true'}) AND NOT ${action.done})` : `(${when ?? 'true'})`,
-    plainWhen: plainPart(when ?? '') || 'true',
+    plainWhen: plainPart(when ?? '', table.dialect) || 'true',
     action,
     data: data && dataSql(db.backend.dialect, data),
     triggered: opaque.has(table.name.toLowerCase()),
@@ -47,6 +48,8 @@ export async function bindRule(db: Database, definition: RuleDefinition): Promis
     releases,
     followUps,
   };
+  checkSql(db, rule);
+  return rule;
 }
 
 function actionOf({ set, call, done = 'false' }: RuleDefinition): Action {

@@ -87,6 +87,6 @@ function nextStep({ id: given, ids }: NamedRow, byRule: Map<Rule, Checked>): Nex
   }
   if (lookAtMs !== undefined) return lookAtMs === Infinity ? { step: 'done' } : { step: 'wait', lookAtMs };
   if (refusal !== undefined)
-    return { step: 'park', reason: `Postgres refuses the id ${quote(given)}: ${refusal}` };
+    return { step: 'park', reason: `The database refuses the id ${quote(given)}: ${refusal}` };
   return { step: missingMeansDeleted ? 'deleted' : 'retry' };
 }

@@ -135,7 +135,7 @@ test.each([
   ['API_TOKEN=hunter2\n\nAPI_TOKEN=other', /^\.env:3: API_TOKEN: Line 1 gives it another value/],
   ['\napi_token=hunter2', /^\.env:2: api_token: Would be ignored. Spell it API_TOKEN/],
   ['A=hunter2${MISSING}\nAPI_TOKEN=${A}', /^\.env:2: API_TOKEN: \.env:1: A: \$\{MISSING\} is not set/],
-  ['DATABASE_URL=mysql://u:hunter2@db/shop', /Must start with postgresql:\/\//],
+  ['DATABASE_URL=mongodb://u:hunter2@db/shop', /Must start with postgresql:\/\//],
   ['DATABASE_URL=jdbc:oracle:thin:u/hunter2@db', /Must start with postgresql:\/\//],
   ['DATABASE_URL=postgresql://u:12#hunter2@db/shop', /write # as %23/],
   ['DATABASE_URL=postgresql://u:12/hunter2@db/shop', /\/ as %2F/],

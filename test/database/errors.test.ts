@@ -68,7 +68,7 @@ test("an id that the database's encoding lacks is parked, and the rest of its ba
     expect(await queryOnce(url, 'SELECT open FROM orders')).toEqual([{ open: false }]),
   );
   const parked = await eventually(() => env.channel.get('order-timeout.parked'));
-  expect(parked.properties.headers['x-parked-reason']).toMatch(/Postgres refuses the id.*LATIN1/);
+  expect(parked.properties.headers['x-parked-reason']).toMatch(/The database refuses the id.*LATIN1/);
   await service.stop();
   await env.sql(`DROP DATABASE ${name} WITH (FORCE)`);
 });

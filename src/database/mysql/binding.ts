@@ -8,6 +8,7 @@ import type { MysqlDatabase } from './database';
 import { bounds } from './deadline';
 import { keyOf, type Key } from './key';
 import { readOpaqueNames } from './opaque-names';
+import { refuseSql } from './refuse-sql';
 import { OPAQUE } from './sql-text';
 import type { BoundColumn } from './values';
 import { planByKey, type KeyedWrite } from './write-by-key';
@@ -29,6 +30,7 @@ export const mysqlCatalog: Catalog = {
   listForeignKeys,
   describeQuery: (db, query) => (db as MysqlDatabase).describeQuery(query),
   refuseTable: (table) => refuseTable(table as BoundTable & MysqlTable),
+  refuseSql,
   readOpaqueNames,
   resolveZone: (_sql, typed) => Promise.resolve(findZone(typed)?.name),
   canBeId: ({ type, declaredType = '' }) => canBeId(type) || /^(varbinary|enum)/.test(declaredType),

@@ -4,6 +4,7 @@ import { epochMs, fromEpochMs, identifier, intervalMs, literal, NOW } from './sq
 export const mysqlDialect: Dialect = {
   product: 'MySQL',
   quotingAdvice: 'A name that is a reserved word needs backticks',
+  disjunctions: ['OR', 'XOR', '||'],
   identifier,
   literal,
   now: NOW,

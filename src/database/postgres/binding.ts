@@ -17,6 +17,7 @@ export const postgresCatalog: Catalog = {
   describeQuery: (db, query) =>
     db.transaction((tx) => describeQuery(tx, query), { readOnly: true, prelude: [useShopSchemas(db)] }),
   refuseTable: () => undefined,
+  refuseSql: () => undefined,
   readOpaqueNames,
   resolveZone,
   canBeId: ({ type }) => canBeId(type),

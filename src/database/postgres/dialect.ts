@@ -4,6 +4,7 @@ import { arrayValue, epochMs, fromEpochMs, identifier, intervalMs, literal } fro
 export const postgresDialect: Dialect = {
   product: 'Postgres',
   quotingAdvice: 'A name with capitals needs double quotes',
+  disjunctions: ['OR'],
   identifier,
   literal,
   now: 'now()',
