@@ -21,6 +21,14 @@ export interface Dialect {
   /** True where a column of ours is in the parameter, whose value `list` makes. */
   oneOf(columnSql: string, parameter: string, type: 'text' | 'bigint'): string;
   list(values: readonly string[]): unknown;
+  /** How many ids a column such as the outbox's `history_ids` holds. */
+  listLength(columnSql: string): string;
+  /** A table of ours, for a statement that locks rows by primary key. A scan would wait for the rows that it passes. */
+  byKey(table: string): string;
+  /** A DELETE from such a table, up to its WHERE. */
+  deleteByKey(table: string): string;
+  /** Follows an INSERT, and is followed by the assignments for a row that exists. On MySQL each sees those before it. */
+  onConflict(keyColumns: string): string;
   /** JSON text. */
   jsonObject(fields: Record<string, string>): string;
   /** An aggregate: the JSON text of an array with one array for each row, in no order. */

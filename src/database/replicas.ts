@@ -1,9 +1,9 @@
 import type { Sql } from './database';
-import { intervalMs } from './sql-text';
 
 export const HEARTBEAT_MS = 5000;
 /** A replica that was killed is taken for running until then. */
 const LIVE_MS = 3 * HEARTBEAT_MS;
+const FORGOTTEN_MS = 3_600_000;
 
 export interface Replica {
   name: string;
@@ -15,25 +15,27 @@ export interface Replica {
 /** Also forgets the replicas that died without a word. */
 export async function recordHeartbeat(sql: Sql, id: string, { name, vhost, rules }: Replica): Promise<void> {
   const { replicas } = sql.own;
+  const { now, intervalMs, onConflict } = sql.backend.dialect;
   await sql.run(
-    `WITH dead AS (
-       DELETE FROM ${replicas} WHERE id IN (
-         SELECT id FROM ${replicas} WHERE id <> $1::uuid AND seen_at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED))
-     INSERT INTO ${replicas} (id, name, vhost, rules, seen_at) VALUES ($1::uuid, $2, $3, $4::jsonb, now())
-     ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`,
+    `INSERT INTO ${replicas} (id, name, vhost, rules, seen_at) VALUES ($1, $2, $3, $4, ${now})
+     ${onConflict('id')} seen_at = ${now}`,
     id,
     name,
     vhost,
     JSON.stringify(rules),
   );
+  await sql.run(`DELETE FROM ${replicas} WHERE seen_at < ${now} - ${intervalMs(FORGOTTEN_MS)}`);
 }
 
 export async function removeReplica(sql: Sql, id: string): Promise<void> {
-  await sql.run(`DELETE FROM ${sql.own.replicas} WHERE id = $1::uuid`, id);
+  await sql.run(`DELETE FROM ${sql.own.replicas} WHERE id = $1`, id);
 }
 
-export function readLiveReplicas(sql: Sql): Promise<Replica[]> {
-  return sql.rows(
-    `SELECT name, vhost, rules FROM ${sql.own.replicas} WHERE seen_at > now() - ${intervalMs(LIVE_MS)} ORDER BY name`,
+export async function readLiveReplicas(sql: Sql): Promise<Replica[]> {
+  const { now, intervalMs, text } = sql.backend.dialect;
+  const rows = await sql.rows<Omit<Replica, 'rules'> & { rules: string }>(
+    `SELECT name, vhost, ${text('rules')} AS rules FROM ${sql.own.replicas}
+     WHERE seen_at > ${now} - ${intervalMs(LIVE_MS)} ORDER BY name`,
   );
+  return rows.map((row) => ({ ...row, rules: JSON.parse(row.rules) as Replica['rules'] }));
 }

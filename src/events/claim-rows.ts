@@ -1,58 +1,13 @@
-import type { Sql } from '../database/database';
-import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../database/sql-text';
-import { holdIsLive } from '../firing/prune';
-import { named, overdue, paused, unindexed, unmarked } from '../database/rule/conditions';
+import type { Database, Sql } from '../database/database';
 import type { Rule } from '../database/rule/rule';
-import type { Claim } from './request-queue';
-import type { RequestedRow } from './row-line';
+import type { RequestedRow, RowClaim } from '../database/store';
+import { idsOf } from '../database/store-sql';
+import { dropDeadHolds } from '../firing/live-holds';
 
-/** A row whose hold says that this replica is sending it to the rule's endpoint. */
-export interface RowClaim extends Claim {
-  row: RequestedRow;
-  dueValue: string;
-  dueAtMs: number;
-  /** When the claim ends. A hold that still ends then has not been taken over. */
-  untilMs: number;
-}
+export { idsOf, type RowClaim };
 
-/** SQL for those of the rows in `$1` that are due now: `id`, `value`, `due`, and any further columns. */
-export function dueRowsSql(rule: Rule, ...columns: string[]): string {
-  const { id, deadline, table } = rule;
-  return `SELECT ${[`${id.textSql} AS id`, `${deadline.value} AS value`, `${deadline.dueMs} AS due`, ...columns].join(', ')}
-          FROM ${table.sql} WHERE ${named(rule)} AND ${unindexed(`${overdue(rule)} AND ${unmarked(rule)}`)} AND NOT ${paused(rule)}`;
-}
-
-/** Leaves out the rows that are no longer due, are set aside, or are claimed by another replica. */
-export async function claimRows(
-  tx: Sql,
-  rule: Rule,
-  rows: RequestedRow[],
-  claimMs: number,
-): Promise<RowClaim[]> {
-  if (rows.length === 0) return [];
-  const claimed = await tx.rows<Omit<RowClaim, 'row'> & { position: number }>(
-    `WITH ot_row AS (${dueRowsSql(rule)}),
-     ot_asked AS (
-       SELECT * FROM unnest($2::text[], $3::text[], $4::float8[]) WITH ORDINALITY AS asked(id, source, claim, position)
-       JOIN ot_row USING (id)),
-     ot_claimed AS (
-       INSERT INTO ${rule.own.holds} AS hold (rule, row_id, due_value, state, source, until)
-       SELECT $5, id, value, 'asking', source, date_trunc('milliseconds', now()) + ${intervalMs(claimMs)} FROM ot_asked ORDER BY 2
-       ON CONFLICT (rule, row_id) DO UPDATE
-       SET due_value = excluded.due_value, state = excluded.state, until = excluded.until, confirmed_until = NULL,
-           updated_at = now(), attempts = CASE WHEN hold.due_value = excluded.due_value THEN hold.attempts ELSE 0 END
-       WHERE hold.due_value <> excluded.due_value OR hold.until <= now()
-          OR hold.until IN (SELECT ${fromEpochMs('claim')} FROM ot_asked WHERE id = hold.row_id)
-       RETURNING row_id AS id, due_value, attempts, until)
-     SELECT position::int, due_value::text AS "dueValue", due AS "dueAtMs", attempts, ${epochMs('until')} AS "untilMs"
-     FROM ot_claimed JOIN ot_asked USING (id) ORDER BY position`,
-    arrayValue(idsOf(rows)),
-    arrayValue(idsOf(rows)),
-    arrayValue(rows.map(({ source }) => source)),
-    arrayValue(rows.map(({ claim }) => claim?.getTime())),
-    rule.name,
-  );
-  return claimed.map(({ position, ...claim }) => ({ ...claim, row: rows[position - 1] as RequestedRow }));
+export function claimRows(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: number): Promise<RowClaim[]> {
+  return tx.backend.store.claimRows(tx, rule, rows, claimMs);
 }
 
 /** Deletes the holds of retries whose rows have stopped waiting, as when they were paid. */
@@ -63,28 +18,65 @@ export async function dropStaleHolds(
   claims: RowClaim[],
 ): Promise<void> {
   const stale = rows.filter((row) => row.claim && !claims.some((claim) => claim.row === row));
-  if (stale.length === 0) return;
-  await tx.run(
-    `DELETE FROM ${rule.own.holds} ot_holds
-     WHERE ot_holds.rule = $1 AND ot_holds.row_id = ANY($2::text[]) AND ot_holds.state <> 'skipped' AND NOT ${holdIsLive(rule)}`,
-    rule.name,
-    arrayValue(idsOf(stale)),
-  );
+  if (stale.length > 0) await dropDeadHolds(tx, rule, idsOf(stale), `state <> 'skipped'`);
 }
 
 /** For claims that led to no request. A row that has failed before keeps its count and its reason. */
-export async function giveBackRows(sql: Sql, { name, own }: Rule, claims: RowClaim[]): Promise<void> {
-  const ours = `rule = $1 AND row_id = ANY($2::text[])
-                AND (row_id, until) IN (SELECT id, ${fromEpochMs('ms')} FROM unnest($2::text[], $3::float8[]) AS claim(id, ms))`;
-  await sql.run(
-    `WITH untried AS (DELETE FROM ${own.holds} WHERE ${ours} AND attempts = 0)
-     UPDATE ${own.holds} SET state = 'unconfirmed', until = now() WHERE ${ours} AND attempts > 0`,
-    name,
-    arrayValue(claims.map(({ row }) => row.id)),
-    arrayValue(claims.map(({ untilMs }) => untilMs)),
-  );
+export async function giveBackRows(db: Database, rule: Rule, claims: RowClaim[]): Promise<void> {
+  const { name, own, dialect } = rule;
+  const among = `rule = $1 AND ${dialect.oneOf('row_id', '$2', 'text')}`;
+  await db.transaction(async (tx) => {
+    const ours = [name, dialect.list(idsOf(await lockClaimed(tx, rule, claims)))];
+    await tx.run(`${dialect.deleteByKey(own.holds)} WHERE ${among} AND attempts = 0`, ...ours);
+    await tx.run(
+      `UPDATE ${dialect.byKey(own.holds)} SET state = 'unconfirmed', until = ${dialect.now} WHERE ${among}`,
+      ...ours,
+    );
+  });
 }
 
-export function idsOf(rows: { id: string }[]): string[] {
-  return rows.map(({ id }) => id);
+/** What a `confirm` endpoint has decided. A `proceed` counts for `freshMs`. */
+export type Verdict = { state: 'confirmed'; freshMs: number } | { state: 'skipped'; reason: string };
+
+/** Stores it for the deadline that was asked about, unless the claim has been taken over. `until` ends a `proceed`. */
+export async function storeVerdict(
+  db: Database,
+  rule: Rule,
+  claims: RowClaim[],
+  verdict: Verdict,
+): Promise<{ ids: string[]; until: Date } | undefined> {
+  if (claims.length === 0) return undefined;
+  const { byKey, oneOf, list, now, fromEpochMs } = rule.dialect;
+  return db.transaction(async (tx) => {
+    const ours = await lockClaimed(tx, rule, claims);
+    if (!ours[0]) return undefined;
+    const proceed = verdict.state === 'confirmed';
+    const untilMs = Math.floor(ours[0].nowMs) + (proceed ? verdict.freshMs : 0);
+    await tx.run(
+      `UPDATE ${byKey(rule.own.holds)}
+       SET state = '${verdict.state}', until = ${proceed ? fromEpochMs(String(untilMs)) : 'NULL'}, reason = $3, updated_at = ${now}
+       WHERE rule = $1 AND ${oneOf('row_id', '$2', 'text')}`,
+      rule.name,
+      list(idsOf(ours)),
+      proceed ? null : verdict.reason,
+    );
+    return { ids: idsOf(ours), until: new Date(untilMs) };
+  });
+}
+
+/** Locks the holds of these claims, and gives those that have not been taken over. */
+async function lockClaimed(
+  tx: Sql,
+  { name, own, dialect }: Rule,
+  claims: RowClaim[],
+): Promise<{ id: string; nowMs: number }[]> {
+  const { byKey, oneOf, list, now, epochMs } = dialect;
+  const ends = new Map(claims.map(({ row, untilMs }) => [row.id, Math.round(untilMs)]));
+  const holds = await tx.rows<{ id: string; untilMs: number; nowMs: number }>(
+    `SELECT row_id AS id, ${epochMs('until')} AS "untilMs", ${epochMs(now)} AS "nowMs" FROM ${byKey(own.holds)}
+     WHERE rule = $1 AND ${oneOf('row_id', '$2', 'text')} AND state = 'asking' ORDER BY row_id FOR UPDATE`,
+    name,
+    list([...ends.keys()]),
+  );
+  return holds.filter(({ id, untilMs }) => Math.round(untilMs) === ends.get(id));
 }

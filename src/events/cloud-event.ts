@@ -1,6 +1,5 @@
 import { installationName } from '../config/namespace';
 import type { Sql } from '../database/database';
-import { arrayValue, epochMs } from '../database/sql-text';
 
 export interface StoredEvent {
   historyId: string;
@@ -25,11 +24,12 @@ interface Row {
 /** In the order in which they were stored. */
 export async function readEvents(sql: Sql, historyIds: string[]): Promise<StoredEvent[]> {
   if (historyIds.length === 0) return [];
+  const { text, epochMs, oneOf, list } = sql.backend.dialect;
   const rows = await sql.rows<Row>(
-    `SELECT history.id::text AS "historyId", event_id::text AS id, event AS type, rule, row_id AS subject, data,
+    `SELECT ${text('history.id')} AS "historyId", ${text('event_id')} AS id, event AS type, rule, row_id AS subject, data,
             ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs"
-     FROM ${sql.own.history} WHERE history.id = ANY($1::bigint[]) ORDER BY history.id`,
-    arrayValue(historyIds),
+     FROM ${sql.own.history} history WHERE ${oneOf('history.id', '$1', 'bigint')} ORDER BY history.id`,
+    list(historyIds),
   );
   const source = installationName(sql.namespace);
   return rows.map((row) => ({

@@ -1,19 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Endpoint } from '../config/settings';
-import type { Sql } from '../database/database';
-import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../database/sql-text';
+import type { RequestedRow, RowClaim } from '../database/store';
 import { endRetries } from '../firing/claim-retries';
 import type { Engine } from '../firing/engine';
 import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Rule } from '../database/rule/rule';
 import { inRuleTransaction } from '../database/rule/rule-transaction';
-import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from './claim-rows';
+import { dropStaleHolds, giveBackRows, storeVerdict } from './claim-rows';
 import { sendRequest, type Answer } from './http-client';
 import type { Answered } from './request-queue';
 import { bySource, claimGoodRows, setAsideRows, unanswered, type RowEndpoint } from './row-endpoint';
-import type { RequestedRow } from './row-line';
 
 const ANSWER_TIMEOUT_MS = 5000;
 /** How long other replicas leave the question to this one. */
@@ -40,7 +38,7 @@ export class ConfirmEndpoint implements RowEndpoint {
     const { engine, rule } = this;
     return claimGoodRows(engine, rule, rows, (some) =>
       inRuleTransaction(engine.db, rule, async (tx) => {
-        const claims = await claimRows(tx, rule, some, CLAIM_MS);
+        const claims = await tx.backend.store.claimRows(tx, rule, some, CLAIM_MS);
         await dropStaleHolds(tx, rule, some, claims);
         return claims;
       }),
@@ -67,40 +65,24 @@ export class ConfirmEndpoint implements RowEndpoint {
         : unanswered(claim, answer, `the confirm endpoint ${decision.failure}`),
     );
     await setAsideRows(engine, rule, 'unconfirmed', failures);
-    const skipped = await storeDecision(engine.db, rule, that('skip'), 'skip');
-    if (skipped.length > 0) engine.observer.held(rule, idsOf(skipped), 'skipped', SKIPPED);
+    const skipped = await storeVerdict(engine.db, rule, that('skip'), { state: 'skipped', reason: SKIPPED });
+    if (skipped) engine.observer.held(rule, skipped.ids, 'skipped', SKIPPED);
     for (const [source, claims] of bySource(that('proceed'), ({ row }) => row.source)) {
-      const confirmed = await storeDecision(engine.db, rule, claims, 'proceed');
-      if (!confirmed[0]) continue;
-      const { passedOver, paused } = await fire(engine, rule, idsOf(confirmed), source);
+      const confirmed = await storeVerdict(engine.db, rule, claims, {
+        state: 'confirmed',
+        freshMs: FRESH_MS,
+      });
+      if (!confirmed) continue;
+      const { passedOver, paused } = await fire(engine, rule, confirmed.ids, source);
       await setAside(engine, rule, {
         state: 'locked',
         reasons: sameReason(passedOver, ROW_IS_LOCKED),
         source,
       });
-      if (!paused) await endRetries(engine.db, rule, idsOf(confirmed), new Date(confirmed[0].untilMs));
+      if (!paused) await endRetries(engine.db, rule, confirmed.ids, confirmed.until);
     }
     return false;
   }
-}
-
-/** Stores it for the deadline that was asked about, unless the claim has been taken over. */
-async function storeDecision(sql: Sql, { name, own }: Rule, claims: RowClaim[], decision: Decision) {
-  if (claims.length === 0) return [];
-  const [state, until, reason] =
-    decision === 'proceed'
-      ? (['confirmed', `date_trunc('milliseconds', now()) + ${intervalMs(FRESH_MS)}`, null] as const)
-      : (['skipped', 'NULL', SKIPPED] as const);
-  return sql.rows<{ id: string; untilMs: number }>(
-    `UPDATE ${own.holds} SET state = '${state}', until = ${until}, reason = $4, updated_at = now()
-     FROM unnest($2::text[], $3::float8[]) AS claim(id, ms)
-     WHERE rule = $1 AND row_id = ANY($2::text[]) AND row_id = claim.id AND until = ${fromEpochMs('ms')} AND state = 'asking'
-     RETURNING row_id AS id, ${epochMs('until')} AS "untilMs"`,
-    name,
-    arrayValue(claims.map(({ row }) => row.id)),
-    arrayValue(claims.map(({ untilMs }) => untilMs)),
-    reason,
-  );
 }
 
 /** Silence never means "unpaid": all but the two clear answers is a failure, and is retried. */

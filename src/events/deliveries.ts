@@ -1,44 +1,23 @@
 import type { Sql } from '../database/database';
-import { arrayValue, intervalMs } from '../database/sql-text';
-import type { Room } from './request-queue';
 
-export interface Delivery {
-  historyId: string;
-  attempts: number;
-}
-
-/** Takes due deliveries, unless the webhook is resting, and keeps other replicas off them for `claimMs`. */
-export function claimDeliveries(sql: Sql, webhook: string, room: Room, claimMs: number): Promise<Delivery[]> {
-  const due = (which: string, limit: number): string =>
-    `SELECT history_id, attempts FROM ${sql.own.deliveries} WHERE webhook = $1 AND retry_at <= now() AND ${which}
-     ORDER BY retry_at LIMIT ${limit} FOR UPDATE SKIP LOCKED`;
-  return sql.rows(
-    `WITH first AS (${due('attempts = 0', room.total)}), again AS (${due('attempts > 0', room.retries)})
-     UPDATE ${sql.own.deliveries} SET retry_at = now() + ${intervalMs(claimMs)}
-     WHERE webhook = $1 AND history_id = ANY(ARRAY(
-       SELECT history_id FROM (TABLE first UNION ALL TABLE again) due
-       WHERE NOT EXISTS (SELECT FROM ${sql.own.webhookRests} WHERE webhook = $1 AND coalesce(until > now(), true))
-       ORDER BY attempts > 0 ${room.retriesFirst ? 'DESC' : ''} LIMIT ${room.total}))
-     RETURNING history_id::text AS "historyId", attempts`,
-    webhook,
-  );
+/** `$1` is the webhook, and `$2` the list of history ids. */
+function named({ backend }: Sql): string {
+  return `webhook = $1 AND ${backend.dialect.oneOf('history_id', '$2', 'bigint')}`;
 }
 
 export async function giveBackDeliveries(sql: Sql, webhook: string, historyIds: string[]): Promise<void> {
+  const { byKey, list, now } = sql.backend.dialect;
   await sql.run(
-    `UPDATE ${sql.own.deliveries} SET retry_at = now() WHERE webhook = $1 AND history_id = ANY($2::bigint[])`,
+    `UPDATE ${byKey(sql.own.deliveries)} SET retry_at = ${now} WHERE ${named(sql)}`,
     webhook,
-    arrayValue(historyIds),
+    list(historyIds),
   );
 }
 
 export async function removeDelivered(sql: Sql, webhook: string, historyIds: string[]): Promise<void> {
   if (historyIds.length === 0) return;
-  await sql.run(
-    `DELETE FROM ${sql.own.deliveries} WHERE webhook = $1 AND history_id = ANY($2::bigint[])`,
-    webhook,
-    arrayValue(historyIds),
-  );
+  const { deleteByKey, list } = sql.backend.dialect;
+  await sql.run(`${deleteByKey(sql.own.deliveries)} WHERE ${named(sql)}`, webhook, list(historyIds));
 }
 
 export interface FailedAttempt {
@@ -54,14 +33,17 @@ export async function recordFailedAttempts(
   attempts: FailedAttempt[],
 ): Promise<void> {
   if (attempts.length === 0) return;
+  const { byKey, list, now, intervalMs, number } = sql.backend.dialect;
+  const ofEach = (value: (attempt: FailedAttempt, position: number) => string): string =>
+    `CASE history_id ${attempts.map((each, position) => `WHEN ${BigInt(each.historyId)} THEN ${value(each, position)}`).join(' ')} END`;
   await sql.run(
-    `UPDATE ${sql.own.deliveries} SET attempts = attempts + 1, reason = why, retry_at = now() + ${intervalMs('wait_ms')}
-     FROM unnest($2::bigint[], $3::text[], $4::float8[]) AS attempt(id, why, wait_ms)
-     WHERE webhook = $1 AND history_id = attempt.id`,
+    `UPDATE ${byKey(sql.own.deliveries)}
+     SET attempts = attempts + 1, reason = ${ofEach((_, position) => `$${position + 3}`)},
+         retry_at = ${now} + ${intervalMs(number(ofEach(({ waitMs }) => String(waitMs))))}
+     WHERE ${named(sql)}`,
     webhook,
-    arrayValue(attempts.map(({ historyId }) => historyId)),
-    arrayValue(attempts.map(({ reason }) => reason)),
-    arrayValue(attempts.map(({ waitMs }) => waitMs)),
+    list(attempts.map(({ historyId }) => historyId)),
+    ...attempts.map(({ reason }) => reason),
   );
 }
 
@@ -72,12 +54,15 @@ export async function restWebhook(
   restMs: number | null,
   reason: string,
 ): Promise<void> {
+  const { onConflict, now, intervalMs } = sql.backend.dialect;
+  const rests = sql.own.webhookRests;
+  const until = restMs === null ? 'NULL' : `${now} + ${intervalMs(restMs)}`;
+  const isLonger = `${rests}.until ${restMs === null ? 'IS NOT NULL' : `< ${until}`}`;
   await sql.run(
-    `INSERT INTO ${sql.own.webhookRests} AS rest (webhook, until, reason) VALUES ($1, now() + ${intervalMs('$2::float8')}, $3)
-     ON CONFLICT (webhook) DO UPDATE SET until = excluded.until, reason = excluded.reason
-     WHERE rest.until < coalesce(excluded.until, 'infinity')`,
+    `INSERT INTO ${rests} (webhook, until, reason) VALUES ($1, ${until}, $2) ${onConflict('webhook')}
+     reason = CASE WHEN ${isLonger} THEN $2 ELSE ${rests}.reason END,
+     until = CASE WHEN ${isLonger} THEN ${until} ELSE ${rests}.until END`,
     webhook,
-    restMs,
     reason,
   );
 }

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
+import type { Room } from '../database/store';
 import { CircuitBreaker } from './circuit-breaker';
 import type { Answer } from './http-client';
 
@@ -13,14 +14,6 @@ const STRAGGLER = { ms: 250, factor: 4 };
 const MAX_UNRECORDED = 8;
 /** At a stop, requests under way get this long to end by themselves. */
 const STOP_GRACE_MS = 2000;
-
-/** How much to claim. */
-export interface Room {
-  total: number;
-  /** How many of them may be retries. They go after first attempts, unless `retriesFirst`. */
-  retries: number;
-  retriesFirst: boolean;
-}
 
 export interface Claim {
   /** Those that have failed so far. */

@@ -1,13 +1,12 @@
 import { BACK_OFF_MS } from '../config/tuning';
 import { classify, describeError } from '../database/errors';
+import type { RequestedRow, RowClaim } from '../database/store';
 import type { Engine } from '../firing/engine';
 import { setAside } from '../firing/set-aside';
 import type { Source } from '../firing/source';
 import type { Rule } from '../database/rule/rule';
-import type { RowClaim } from './claim-rows';
 import { waitAfter, type Answer } from './http-client';
 import type { Requests } from './request-queue';
-import type { RequestedRow } from './row-line';
 
 /** What `confirm` and `call` each do with a rule's due rows. */
 export interface RowEndpoint<C extends RowClaim = RowClaim> extends Pick<

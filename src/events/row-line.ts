@@ -1,16 +1,9 @@
-import type { Source } from '../firing/source';
-import type { Room } from './request-queue';
+import type { RequestedRow, Room } from '../database/store';
+
+export type { RequestedRow };
 
 /** A row that does not fit comes back with its wake-up, the sweep or the retrier. */
 const MAX_WAITING = 20_000;
-
-/** A due row, to be sent to a rule's endpoint. */
-export interface RequestedRow {
-  id: string;
-  source: Source;
-  /** The retrier's claim on the row's hold, which the request takes over. */
-  claim?: Date;
-}
 
 interface End {
   open: number;

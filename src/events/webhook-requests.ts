@@ -1,20 +1,19 @@
 import { parseDuration } from '../config/duration';
 import type { WebhookSettings } from '../config/settings';
-import type { Sql } from '../database/database';
+import type { Database } from '../database/database';
 import { describeError } from '../database/errors';
+import type { Delivery, Room } from '../database/store';
 import type { Problems } from '../observe/problems';
 import { readEvents, type StoredEvent } from './cloud-event';
 import {
-  claimDeliveries,
   giveBackDeliveries,
   recordFailedAttempts,
   removeDelivered,
   restWebhook,
-  type Delivery,
   type FailedAttempt,
 } from './deliveries';
 import { sendRequest, waitAfter, type Answer } from './http-client';
-import type { Answered, Requests, Room } from './request-queue';
+import type { Answered, Requests } from './request-queue';
 
 const ANSWER_TIMEOUT_MS = 10_000;
 const CLAIM_MS = 15_000;
@@ -33,13 +32,18 @@ export class WebhookRequests implements Requests<Claim> {
   readonly stragglers = 112;
 
   constructor(
-    private readonly db: Sql,
+    private readonly db: Database,
     private readonly webhook: WebhookSettings,
     private readonly problems: Problems,
   ) {}
 
   async claim(room: Room): Promise<Claim[]> {
-    const deliveries = await claimDeliveries(this.db, this.webhook.name, room, CLAIM_MS);
+    const deliveries = await this.db.backend.store.claimDeliveries(
+      this.db,
+      this.webhook.name,
+      room,
+      CLAIM_MS,
+    );
     const attempts = new Map(deliveries.map(({ historyId, attempts }) => [historyId, attempts]));
     const events = await readEvents(this.db, [...attempts.keys()]);
     return events.map((event) => ({ ...event, attempts: attempts.get(event.historyId) ?? 0 }));

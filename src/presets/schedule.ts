@@ -1,10 +1,10 @@
 import { fromEpochMs, intervalMs } from '../database/sql-text';
+import type { GivenDeadline } from '../database/store';
 
 /** Publishes a row's first wake-up, after its commit. It never fails and never waits. */
 export type Schedule = (wakeUp: { id: string; rule?: string }, delayMs: number) => void;
 
-/** A deadline as a caller gives it. A delay counts from now by the database's clock. */
-export type GivenDeadline = { delayMs: number } | { at: Date };
+export type { GivenDeadline };
 
 /** SQL for the instant, given the placeholder to which `value` is bound. */
 export function deadlineSql(given: GivenDeadline, placeholder: string): { sql: string; value: number } {

@@ -1,10 +1,10 @@
 import { REST_FACTOR } from '../config/tuning';
 import { describeError } from '../database/errors';
+import type { Room, RowClaim } from '../database/store';
 import { listCalls } from '../events/calls/call-records';
 import { settleCalls } from '../events/calls/settle-calls';
-import type { RowClaim } from '../events/claim-rows';
 import type { Answer } from '../events/http-client';
-import { RequestQueue, type Room } from '../events/request-queue';
+import { RequestQueue } from '../events/request-queue';
 import type { RowEndpoint } from '../events/row-endpoint';
 import { RowLine } from '../events/row-line';
 import type { Engine } from '../firing/engine';

@@ -2,9 +2,10 @@ import type { Link } from '../broker/link';
 import { PublishError } from '../broker/publish-error';
 import { Publisher } from '../broker/publisher';
 import type { Database } from '../database/database';
+import type { OutboxBatch } from '../database/store';
 import type { Problems } from '../observe/problems';
 import { readEvents, type StoredEvent } from '../events/cloud-event';
-import { claimOutbox, markUnrouted, removeRelayed, type OutboxBatch } from '../events/outbox';
+import { markUnrouted, removeRelayed } from '../events/outbox';
 import { Loop } from './loop';
 
 /** Finds what other replicas left behind. This replica's own commits nudge the loop. */
@@ -37,7 +38,7 @@ export class EventRelay {
   }
 
   private async relay(): Promise<boolean> {
-    const batches = await claimOutbox(this.db, EVENTS_PER_PASS, CLAIM_MS);
+    const batches = await this.db.backend.store.claimOutbox(this.db, EVENTS_PER_PASS, CLAIM_MS);
     const types = [...new Set(batches.map(({ event }) => event))];
     const results = await Promise.allSettled(
       types.map((type) => this.relayType(batches.filter(({ event }) => event === type))),

@@ -1,6 +1,7 @@
 import { LOCK_BUDGET_MS, REST_FACTOR, RETRY_POLL_MS, STOCK_QUEUE_MS, TURN_MS } from '../config/tuning';
 import { describeError } from '../database/errors';
-import { claimRetries, endRetries, nextRetries, type Retries, type RetryKind } from '../firing/claim-retries';
+import type { Retries, RetryKind } from '../database/store';
+import { endRetries, nextRetries } from '../firing/claim-retries';
 import type { Engine } from '../firing/engine';
 import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
@@ -50,8 +51,9 @@ export class Retrier {
 
   private async retryBatch(kind: RetryKind, signal: AbortSignal): Promise<void> {
     const { rule, parts } = this;
+    const { db } = parts.engine;
     try {
-      for (const retries of await claimRetries(parts.engine.db, rule, kind)) {
+      for (const retries of await db.backend.store.claimRetries(db, rule, kind)) {
         const startMs = performance.now();
         const fired = await this.retry(retries, kind === 'stuck' ? STOCK_QUEUE_MS : LOCK_BUDGET_MS, signal);
         const wastedMs = (performance.now() - startMs) * (1 - fired / retries.ids.length);

@@ -1,16 +1,20 @@
-import type { Sql } from '../../database/database';
-import { arrayValue, intervalMs } from '../../database/sql-text';
+import type { Database, Sql } from '../../database/database';
 
 /** Ends any rest. Failed deliveries start their back-off afresh, and those that are backing off are tried now. */
-export function retryWebhooks(sql: Sql, names: string[]): Promise<number> {
-  return sql.run(
-    `WITH rested AS (DELETE FROM ${sql.own.webhookRests} WHERE webhook = ANY($1::text[]) RETURNING webhook, until)
-     UPDATE ${sql.own.deliveries}
-     SET retry_at = now(), attempts = CASE WHEN retry_at IS NULL THEN 0 ELSE attempts END
-     WHERE webhook = ANY($1::text[])
-       AND (retry_at IS NULL OR attempts > 0 OR webhook IN (SELECT webhook FROM rested WHERE coalesce(until > now(), true)))`,
-    arrayValue(names),
-  );
+export function retryWebhooks(db: Database, names: string[]): Promise<number> {
+  const { deliveries, webhookRests } = db.own;
+  const { now, oneOf, list, byKey } = db.backend.dialect;
+  const named = oneOf('webhook', '$1', 'text');
+  return db.transaction(async (tx) => {
+    const count = await tx.run(
+      `UPDATE ${byKey(deliveries)} SET attempts = CASE WHEN retry_at IS NULL THEN 0 ELSE attempts END, retry_at = ${now}
+       WHERE ${named} AND (retry_at IS NULL OR attempts > 0
+         OR webhook IN (SELECT webhook FROM ${webhookRests} WHERE coalesce(until > ${now}, true)))`,
+      list(names),
+    );
+    await tx.models.webhookRest.deleteMany({ where: { webhook: { in: names } } });
+    return count;
+  });
 }
 
 export interface EventSelection {
@@ -20,15 +24,16 @@ export interface EventSelection {
 
 /** Hands the events for which no queue was bound back to the relay. They keep their ids. */
 export async function retryUnrouted(sql: Sql, { type, withinMs }: EventSelection): Promise<number> {
-  const [row] = await sql.rows<{ count: number }>(
-    `WITH retried AS (
-       UPDATE ${sql.own.outbox} SET relay_at = now()
-       WHERE relay_at IS NULL AND coalesce(event = $1::text, true)
-         AND coalesce(created_at >= now() - ${intervalMs('$2::float8')}, true)
-       RETURNING cardinality(history_ids) AS size)
-     SELECT coalesce(sum(size), 0)::float8 AS count FROM retried`,
+  const { now, intervalMs, text, byKey, oneOf, list, number, listLength } = sql.backend.dialect;
+  const recent = withinMs === undefined ? 'true' : `created_at >= ${now} - ${intervalMs(withinMs)}`;
+  const batches = await sql.rows<{ id: string; size: number }>(
+    `SELECT ${text('id')} AS id, ${number(listLength('history_ids'))} AS size FROM ${sql.own.outbox}
+     WHERE relay_at IS NULL AND coalesce(event = $1, true) AND ${recent}`,
     type ?? null,
-    withinMs ?? null,
   );
-  return row?.count ?? 0;
+  await sql.run(
+    `UPDATE ${byKey(sql.own.outbox)} SET relay_at = ${now} WHERE ${oneOf('id', '$1', 'bigint')} AND relay_at IS NULL`,
+    list(batches.map(({ id }) => id)),
+  );
+  return batches.reduce((events, { size }) => events + size, 0);
 }

@@ -1,7 +1,6 @@
 import type { Database } from '../../database/database';
-import { arrayValue } from '../../database/sql-text';
-import { holdIsLive } from '../../firing/prune';
 import type { Rule } from '../../database/rule/rule';
+import { findLiveHolds, pagesOfHolds } from '../../firing/live-holds';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { ruleFailure } from '../reports/installation';
 
@@ -14,22 +13,23 @@ export interface RowSelection {
 
 /** Ends the back-off of a rule's held rows, and resolves to their number. The service's retrier then takes them. */
 export async function endBackOff(db: Database, rule: Rule, { ids, skipped }: RowSelection): Promise<number> {
-  const states = ['failed', 'locked', 'unconfirmed', ...(skipped ? ['skipped'] : [])];
-  const spellings = ids.flatMap((id) => [id, rule.id.normalize(id)]);
-  const endWhere = (live: string): Promise<number> =>
-    inRuleTransaction(db, rule, (tx) =>
-      tx.run(
-        `UPDATE ${rule.own.holds} ot_holds SET until = now()
-         WHERE ot_holds.rule = $1 AND ot_holds.state::text = ANY($2::text[])
-           AND (cardinality($3::text[]) = 0 OR ot_holds.row_id = ANY($3::text[])) AND ${live}`,
-        rule.name,
-        arrayValue(states),
-        arrayValue(spellings),
-      ),
+  const { byKey, oneOf, list, now } = rule.dialect;
+  const held = `state IN ('failed', 'locked', 'unconfirmed'${skipped ? `, 'skipped'` : ''})`;
+  const spellings = ids.map((id) => rule.id.normalize(id) ?? id);
+  let count = 0;
+  for await (const page of ids.length > 0 ? [spellings] : pagesOfHolds(db, rule, held)) {
+    const live = await inRuleTransaction(db, rule, (tx) => findLiveHolds(tx, rule, page), {
+      readOnly: true,
+    }).catch((error: unknown) => {
+      // One row on which `when` still raises must not keep back the others, and a needless retry is harmless.
+      ruleFailure(error);
+      return page;
+    });
+    count += await db.run(
+      `UPDATE ${byKey(rule.own.holds)} SET until = ${now} WHERE rule = $1 AND ${oneOf('row_id', '$2', 'text')} AND ${held}`,
+      rule.name,
+      list(live),
     );
-  return endWhere(holdIsLive(rule)).catch((error: unknown) => {
-    // One row on which `when` still raises must not keep back the others, and a needless retry is harmless.
-    ruleFailure(error);
-    return endWhere('true');
-  });
+  }
+  return count;
 }

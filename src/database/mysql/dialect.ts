@@ -15,6 +15,11 @@ export const mysqlDialect: Dialect = {
   number: (sql) => `((${sql}) + 0e0)`,
   oneOf: (column, parameter) => `${column} IN (${parameter})`,
   list: (values) => values,
+  listLength: (column) => `JSON_LENGTH(${column})`,
+  byKey: (table) => `${table} FORCE INDEX (PRIMARY)`,
+  // Only the form for several tables takes an index hint.
+  deleteByKey: (table) => `DELETE ${table} FROM ${table} FORCE INDEX (PRIMARY)`,
+  onConflict: () => 'ON DUPLICATE KEY UPDATE',
   jsonObject: (fields) =>
     `CAST(JSON_OBJECT(${Object.entries(fields)
       .map(([name, sql]) => `${literal(name)}, ${sql}`)

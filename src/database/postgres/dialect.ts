@@ -15,6 +15,10 @@ export const postgresDialect: Dialect = {
   number: (sql) => `(${sql})::float8`,
   oneOf: (column, parameter, type) => `${column} = ANY(${parameter}::${type}[])`,
   list: arrayValue,
+  listLength: (column) => `cardinality(${column})`,
+  byKey: (table) => table,
+  deleteByKey: (table) => `DELETE FROM ${table}`,
+  onConflict: (keyColumns) => `ON CONFLICT (${keyColumns}) DO UPDATE SET`,
   jsonObject: (fields) =>
     `json_build_object(${Object.entries(fields)
       .map(([name, sql]) => `${literal(name)}, ${sql}`)

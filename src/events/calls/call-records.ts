@@ -1,44 +1,17 @@
-import type { Sql } from '../../database/database';
-import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../../database/sql-text';
-import type { Source } from '../../firing/source';
+import type { Database, Sql } from '../../database/database';
 import { eligible, named } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
-import { dueRowsSql, idsOf } from '../claim-rows';
-import type { RequestedRow } from '../row-line';
+import type { Source } from '../../firing/source';
+import type { CallKey, OpenedCall, RequestedRow } from '../../database/store';
+import { idsOf } from '../../database/store-sql';
 
 // A record is stored before each call, and outlives the row's hold: the row may close when no replica is looking.
 // Every statement takes its records in the order of their ids, and before any hold, so that replicas cannot deadlock.
 
-/** One claim on one record. */
-export interface CallKey {
-  id: string;
-  claim: string;
-}
+export type { OpenedCall };
 
-export interface OpenedCall extends CallKey {
-  data: string | null;
-  /** The row had not been called before. */
-  isFirst: boolean;
-}
-
-/** Claims the records of those rows that are due and have no call under way, whatever its deadline was. */
 export function openCalls(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: number): Promise<OpenedCall[]> {
-  const until = `now() + ${intervalMs(claimMs)}`;
-  return tx.rows(
-    `INSERT INTO ${rule.own.calls} AS call (rule, row_id, due_value, due_at, source, data, claim, claimed_until, watched_until)
-     SELECT $4, id, value, ${fromEpochMs('due')}, source, data, gen_random_uuid(), ${until}, now()
-     FROM (${dueRowsSql(rule, `${rule.data ?? 'NULL'} AS data`)}) ot_row
-     JOIN unnest($2::text[], $3::text[]) AS asked(id, source) USING (id) ORDER BY 2
-     ON CONFLICT (rule, row_id) DO UPDATE
-     SET due_value = excluded.due_value, due_at = excluded.due_at, data = excluded.data, claim = excluded.claim,
-         claimed_until = excluded.claimed_until
-     WHERE call.claimed_until <= now()
-     RETURNING row_id AS id, claim::text, data, xmax = 0 AS "isFirst"`,
-    arrayValue(idsOf(rows)),
-    arrayValue(idsOf(rows)),
-    arrayValue(rows.map(({ source }) => source)),
-    rule.name,
-  );
+  return tx.backend.store.openCalls(tx, rule, rows, claimMs);
 }
 
 export interface CallEnd extends CallKey {
@@ -47,34 +20,39 @@ export interface CallEnd extends CallKey {
   watchMs: number;
 }
 
-export async function endClaims(sql: Sql, rule: Rule, ends: CallEnd[]): Promise<void> {
-  if (ends.length === 0) return;
-  await sql.run(
-    `UPDATE ${rule.own.calls} SET claimed_until = now() + ${intervalMs('busy_ms')},
-       watched_until = greatest(watched_until, now() + ${intervalMs('watch_ms')})
-     FROM unnest($2::text[], $4::float8[], $5::float8[]) AS ended(id, busy_ms, watch_ms)
-     WHERE ${stillClaimed(rule)} AND row_id = ended.id`,
-    ...keyValues(rule, ends),
-    arrayValue(ends.map(({ busyMs }) => busyMs)),
-    arrayValue(ends.map(({ watchMs }) => watchMs)),
-  );
+export async function endClaims(tx: Sql | Database, rule: Rule, ends: CallEnd[]): Promise<void> {
+  if ('transaction' in tx && ends.length > 0) return tx.transaction((own) => endClaims(own, rule, ends));
+  const { byKey, list, now, intervalMs } = rule.dialect;
+  const ours = await lockClaimed(tx, rule, ends);
+  const waitsOf = ({ busyMs, watchMs }: CallEnd): string =>
+    `claimed_until = ${now} + ${intervalMs(busyMs)}, watched_until = greatest(watched_until, ${now} + ${intervalMs(watchMs)})`;
+  for (const waits of new Set(ours.map(waitsOf))) {
+    const ids = idsOf(ours.filter((end) => waitsOf(end) === waits));
+    await tx.run(`UPDATE ${byKey(rule.own.calls)} SET ${waits} WHERE ${among(rule)}`, rule.name, list(ids));
+  }
 }
 
-/** Resolves to the ids of the records that this statement deleted, and that no other replica therefore did. */
-export async function deleteCalls(sql: Sql, rule: Rule, keys: CallKey[]): Promise<Set<string>> {
-  if (keys.length === 0) return new Set();
-  const text = `DELETE FROM ${rule.own.calls} WHERE ${stillClaimed(rule)} RETURNING row_id AS id`;
-  return new Set(idsOf(await sql.rows<{ id: string }>(text, ...keyValues(rule, keys))));
+/** Resolves to the ids of the records that this transaction deleted, and that no other replica therefore did. */
+export async function deleteCalls(tx: Sql | Database, rule: Rule, keys: CallKey[]): Promise<Set<string>> {
+  if ('transaction' in tx && keys.length > 0) return tx.transaction((own) => deleteCalls(own, rule, keys));
+  const { deleteByKey, list } = rule.dialect;
+  const ids = idsOf(await lockClaimed(tx, rule, keys));
+  if (ids.length > 0)
+    await tx.run(`${deleteByKey(rule.own.calls)} WHERE ${among(rule)}`, rule.name, list(ids));
+  return new Set(ids);
 }
 
 /** Only those for the deadline that was called for: a new deadline has a hold of its own. */
-export async function deleteHolds(sql: Sql, { name, own }: Rule, calls: CallState[]): Promise<void> {
+export async function deleteHolds(sql: Sql, rule: Rule, calls: CallState[]): Promise<void> {
+  if (calls.length === 0) return;
+  const { deleteByKey, list, literal } = rule.dialect;
+  const sameDeadline = calls.map(
+    ({ id, dueValue }) => `WHEN ${literal(id)} THEN due_value = ${literal(dueValue)}`,
+  );
   await sql.run(
-    `DELETE FROM ${own.holds} WHERE rule = $1 AND row_id = ANY($2::text[])
-       AND (row_id, due_value) IN (SELECT * FROM unnest($2::text[], $3::numeric[]))`,
-    name,
-    arrayValue(idsOf(calls)),
-    arrayValue(calls.map(({ dueValue }) => dueValue)),
+    `${deleteByKey(rule.own.holds)} WHERE ${among(rule)} AND CASE row_id ${sameDeadline.join(' ')} END`,
+    rule.name,
+    list(idsOf(calls)),
   );
 }
 
@@ -90,31 +68,60 @@ export interface CallState extends CallKey {
   data: string | null;
 }
 
-/** The records of these rows, each with what has become of its row. */
+/**
+ * The records of these rows, each with what has become of its row. The records are read first, so that a row's
+ * state is never older than the claim that it is judged with.
+ */
 export async function readCalls(tx: Sql, rule: Rule, done: string, ids: string[]): Promise<CallState[]> {
-  const { id, deadline, table, own } = rule;
-  const [result] = await tx.rows<{ calls: CallState[] | null }>(
-    `WITH ot_row AS MATERIALIZED (
-       SELECT ${id.textSql} AS id, ${done} AS done,
-              CASE WHEN ${done} THEN NULL WHEN ${eligible(rule)} THEN ${deadline.value} END AS value
-       FROM ${table.sql} WHERE ${named(rule)})
-     SELECT json_agg(state) AS calls FROM (
-       SELECT row_id AS id, claim, source, due_value::text AS "dueValue", ${epochMs('due_at')} AS "dueAtMs",
-              greatest(claimed_until, watched_until) <= now() AS "isOver",
-              CASE WHEN done OR ot_row.id IS NULL THEN 'done' WHEN value = due_value THEN 'open' ELSE 'neither' END AS row,
-              CASE WHEN done OR ot_row.id IS NULL THEN data END AS data
-       FROM ${own.calls} LEFT JOIN ot_row ON ot_row.id = row_id WHERE rule = $3 AND row_id = ANY($2::text[])) state`,
-    arrayValue(ids),
-    arrayValue(ids),
+  const { name, own, dialect } = rule;
+  const records = await tx.rows<Omit<CallState, 'row' | 'data' | 'isOver'> & { isOver: unknown }>(
+    `SELECT row_id AS id, ${dialect.text('claim')} AS claim, source, ${dialect.text('due_value')} AS "dueValue",
+            ${dialect.epochMs('due_at')} AS "dueAtMs", greatest(claimed_until, watched_until) <= ${dialect.now} AS "isOver"
+     FROM ${own.calls} WHERE ${among(rule)}`,
+    name,
+    dialect.list(ids),
+  );
+  if (records.length === 0) return [];
+  const states = await readRowStates(tx, rule, done, idsOf(records));
+  const calls = records.map((record) => ({
+    ...record,
+    isOver: Boolean(record.isOver),
+    row: states.get(record.id) ?? 'done',
+  }));
+  const data = await readLastData(tx, rule, idsOf(calls.filter(({ row }) => row === 'done')));
+  return calls.map((call) => ({ ...call, data: data.get(call.id) ?? null }));
+}
+
+async function readRowStates(
+  tx: Sql,
+  rule: Rule,
+  done: string,
+  ids: string[],
+): Promise<Map<string, CallState['row']>> {
+  const { id, deadline, own } = rule;
+  const calledFor = `SELECT ot_call.due_value FROM ${own.calls} ot_call WHERE ot_call.rule = $2 AND ot_call.row_id = ${id.textSql}`;
+  const rows = await tx.rows<{ id: string; state: CallState['row'] }>(
+    `SELECT ${id.textSql} AS id,
+            CASE WHEN ${done} THEN 'done'
+                 WHEN CASE WHEN ${eligible(rule)} THEN ${deadline.value} END = (${calledFor}) THEN 'open' ELSE 'neither' END AS state
+     FROM ${id.from} WHERE ${named(rule)}`,
+    id.list(ids),
     rule.name,
   );
-  return result?.calls ?? [];
+  return new Map(rows.map((row) => [row.id, row.state]));
+}
+
+async function readLastData(tx: Sql, rule: Rule, ids: string[]): Promise<Map<string, string>> {
+  if (ids.length === 0) return new Map();
+  const text = `SELECT row_id AS id, data FROM ${rule.own.calls} WHERE ${among(rule)} AND data IS NOT NULL`;
+  const rows = await tx.rows<{ id: string; data: string }>(text, rule.name, rule.dialect.list(ids));
+  return new Map(rows.map(({ id, data }) => [id, data]));
 }
 
 export function readData(tx: Sql, rule: Rule, ids: string[]): Promise<{ id: string; data: string | null }[]> {
   return tx.rows(
-    `SELECT ${rule.id.textSql} AS id, ${rule.data ?? 'NULL'} AS data FROM ${rule.table.sql} WHERE ${named(rule)}`,
-    arrayValue(ids),
+    `SELECT ${rule.id.textSql} AS id, ${rule.data ?? 'NULL'} AS data FROM ${rule.id.from} WHERE ${named(rule)}`,
+    rule.id.list(ids),
   );
 }
 
@@ -130,12 +137,20 @@ export async function listCalls(
   return idsOf(await sql.rows<{ id: string }>(text, name, after ?? ''));
 }
 
-function stillClaimed({ own }: Rule): string {
-  return `rule = $1 AND row_id = ANY(ARRAY(
-    SELECT row_id FROM ${own.calls} WHERE rule = $1 AND row_id = ANY($2::text[]) AND claim = ANY($3::uuid[])
-    ORDER BY row_id FOR UPDATE))`;
+/** Locks the records, and gives the keys whose claims have not been taken over. */
+async function lockClaimed<Key extends CallKey>(tx: Sql, rule: Rule, keys: Key[]): Promise<Key[]> {
+  if (keys.length === 0) return [];
+  const { byKey, text, list } = rule.dialect;
+  const records = await tx.rows<{ claim: string }>(
+    `SELECT ${text('claim')} AS claim FROM ${byKey(rule.own.calls)} WHERE ${among(rule)} ORDER BY row_id FOR UPDATE`,
+    rule.name,
+    list(idsOf(keys)),
+  );
+  const current = new Set(records.map(({ claim }) => claim));
+  return keys.filter(({ claim }) => current.has(claim));
 }
 
-function keyValues({ name }: Rule, keys: CallKey[]): string[] {
-  return [name, arrayValue(idsOf(keys)), arrayValue(keys.map(({ claim }) => claim))];
+/** `$1` is the rule, and `$2` the list of ids. */
+function among({ dialect }: Rule): string {
+  return `rule = $1 AND ${dialect.oneOf('row_id', '$2', 'text')}`;
 }

@@ -5,7 +5,7 @@ import { writeHistory } from '../../firing/write-history';
 import { isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
-import { idsOf } from '../claim-rows';
+import { idsOf } from '../../database/store-sql';
 import { apartFromBad, bySource } from '../row-endpoint';
 import { deleteCalls, deleteHolds, readCalls, readData, type CallState } from './call-records';
 

@@ -1,6 +1,6 @@
-import type { Database, Sql } from '../../database/database';
-import { arrayValue, epochMs, intervalMs } from '../../database/sql-text';
-import { unindexed } from '../../database/rule/conditions';
+import type { Database, Sql, Transaction } from '../../database/database';
+import { deleteWhere } from '../../database/delete-where';
+import { named, unindexed } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
 
@@ -22,19 +22,20 @@ export interface Close {
 }
 
 export async function readHistoryRange(sql: Sql): Promise<IdRange> {
-  const [range] = await sql.rows<IdRange>(
-    `SELECT coalesce(min(id) - 1, 0) AS "afterId", coalesce(max(id), 0) AS "lastId" FROM ${sql.own.history}`,
+  const { text } = sql.backend.dialect;
+  const [range] = await sql.rows<{ low: string | null; high: string | null }>(
+    `SELECT ${text('min(id)')} AS low, ${text('max(id)')} AS high FROM ${sql.own.history}`,
   );
-  return range as IdRange;
+  return { afterId: BigInt(range?.low ?? 1) - 1n, lastId: BigInt(range?.high ?? 0) };
 }
 
 /** Of the first history row from this id on. */
 export async function isOlderThan(sql: Sql, id: bigint, ageMs: number): Promise<boolean> {
-  const [row] = await sql.rows<{ older: boolean }>(
-    `SELECT fired_at < now() - ${intervalMs(ageMs)} AS older FROM ${sql.own.history} WHERE id >= $1 ORDER BY id LIMIT 1`,
+  const [row] = await sql.rows<{ older: unknown }>(
+    `SELECT fired_at < ${ago(sql, ageMs)} AS older FROM ${sql.own.history} WHERE id >= $1 ORDER BY id LIMIT 1`,
     id,
   );
-  return row?.older ?? false;
+  return Boolean(row?.older);
 }
 
 /** The rows that the rule closed within `ageMs`, among the next `limit` history rows of any rule. */
@@ -43,21 +44,27 @@ export async function readCloses(
   rule: string,
   { afterId, ageMs, limit }: { afterId: bigint; ageMs: number; limit: number },
 ): Promise<{ rowIds: string[]; lastId: bigint; full: boolean }> {
-  const [page] = await sql.rows<{ rowIds: string[] | null; lastId: bigint | null; full: boolean }>(
-    `SELECT json_agg(row_id) FILTER (WHERE rule = $1 AND fired_at >= now() - ${intervalMs(ageMs)}) AS "rowIds",
-            max(id) AS "lastId", count(*) = ${limit} AS full
+  const { jsonRows, text } = sql.backend.dialect;
+  const [page] = await sql.rows<{ json: string; last: string | null }>(
+    `SELECT ${jsonRows([`CASE WHEN rule = $1 AND fired_at >= ${ago(sql, ageMs)} THEN row_id END`])} AS json,
+            ${text('max(id)')} AS last
      FROM (SELECT id, rule, row_id, fired_at FROM ${sql.own.history} WHERE id > $2 ORDER BY id LIMIT ${limit}) page`,
     rule,
     afterId,
   );
-  return { rowIds: page?.rowIds ?? [], lastId: page?.lastId ?? afterId, full: page?.full ?? false };
+  const rows = (JSON.parse(page?.json ?? '[]') as [string | null][]).flat();
+  return {
+    rowIds: rows.filter((id) => id !== null),
+    lastId: BigInt(page?.last ?? afterId),
+    full: rows.length === limit,
+  };
 }
 
 /** Those of the rows that meet the condition. It locks nothing. */
 export async function findPaidRows(db: Database, rule: Rule, when: string, ids: string[]): Promise<string[]> {
-  const text = `SELECT ${rule.id.textSql} AS id FROM ${rule.table.sql}
-                WHERE ${rule.id.among('$1')} AND ${unindexed(`(${when})`)}`;
-  const read = (tx: Sql) => tx.rows<{ id: string }>(text, arrayValue(ids));
+  const text = `SELECT ${rule.id.textSql} AS id FROM ${rule.id.from}
+                WHERE ${named(rule)} AND ${unindexed(`(${when})`)}`;
+  const read = (tx: Sql) => tx.rows<{ id: string }>(text, rule.id.list(ids));
   return (await inRuleTransaction(db, rule, read, { readOnly: true })).map(({ id }) => id);
 }
 
@@ -65,29 +72,46 @@ export async function findPaidRows(db: Database, rule: Rule, when: string, ids: 
  * Marks these rows' closes as paid late, and gives those that were not marked before. Only a row's latest close
  * counts, or one that was reopened and closed again would be reported twice for one payment.
  */
-export function markPaidLate(tx: Sql, rule: string, rowIds: string[], range: IdRange): Promise<Close[]> {
-  return tx.rows(
-    `WITH latest AS (
-       SELECT DISTINCT ON (row_id) id, row_id, due_at, fired_at, data FROM ${tx.own.history}
-       WHERE row_id = ANY($2::text[]) AND rule = $1 ORDER BY row_id, id DESC),
-     marked AS (
-       INSERT INTO ${tx.own.latePayments} (history_id, rule, row_id)
-       SELECT id, $1, row_id FROM latest WHERE id > $3 AND id <= $4 ORDER BY id
-       ON CONFLICT DO NOTHING RETURNING history_id)
-     SELECT row_id AS "rowId", ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "closedAtMs", data
-     FROM latest JOIN marked ON history_id = id ORDER BY id`,
+export async function markPaidLate(
+  tx: Transaction,
+  rule: string,
+  rowIds: string[],
+  range: IdRange,
+): Promise<Close[]> {
+  const { history, latePayments } = tx.own;
+  const { text, oneOf, list, byKey, epochMs } = tx.backend.dialect;
+  const unmarked = `NOT EXISTS (SELECT 1 FROM ${latePayments} WHERE history_id = id)`;
+  const latest = await tx.rows<{ id: string }>(
+    `SELECT ${text('id')} AS id FROM (
+       SELECT max(id) AS id FROM ${history} WHERE ${oneOf('row_id', '$2', 'text')} AND rule = $1 GROUP BY row_id) latest
+     WHERE id > $3 AND id <= $4 AND ${unmarked}`,
     rule,
-    arrayValue(rowIds),
+    list(rowIds),
     range.afterId,
     range.lastId,
   );
+  if (latest.length === 0) return [];
+  const ids = list(latest.map(({ id }) => id));
+  const closes = `FROM ${byKey(history)} WHERE ${oneOf('id', '$1', 'bigint')}`;
+  // A replica that is on the same page waits here, and its next statement sees our marks.
+  await tx.rows(`SELECT 1 ${closes} ORDER BY id FOR UPDATE`, ids);
+  const marked = await tx.rows<Close & { historyId: string }>(
+    `SELECT ${text('id')} AS "historyId", row_id AS "rowId", ${epochMs('due_at')} AS "dueAtMs",
+            ${epochMs('fired_at')} AS "closedAtMs", data ${closes} AND ${unmarked} ORDER BY id`,
+    ids,
+  );
+  await tx.run(
+    `INSERT INTO ${latePayments} (history_id, rule, row_id) SELECT id, rule, row_id ${closes}`,
+    list(marked.map(({ historyId }) => historyId)),
+  );
+  return marked;
 }
 
 /** The rows whose late payment was noticed lately, the latest first. */
 export async function readNoticed(sql: Sql, rule: string, limit: number): Promise<string[]> {
   const rows = await sql.rows<{ id: string }>(
     `SELECT row_id AS id FROM ${sql.own.latePayments}
-     WHERE rule = $1 AND noticed_at >= now() - ${intervalMs(REPORTED_MS)} ORDER BY noticed_at DESC LIMIT ${limit}`,
+     WHERE rule = $1 AND noticed_at >= ${ago(sql, REPORTED_MS)} ORDER BY noticed_at DESC LIMIT ${limit}`,
     rule,
   );
   return rows.map(({ id }) => id);
@@ -95,9 +119,15 @@ export async function readNoticed(sql: Sql, rule: string, limit: number): Promis
 
 /** A mark goes only after its close has left history, so that no scan can find that close again. */
 export async function pruneMarks(sql: Sql, rule: string): Promise<void> {
-  await sql.run(
-    `DELETE FROM ${sql.own.latePayments} WHERE rule = $1 AND noticed_at < now() - ${intervalMs(REPORTED_MS)}
-       AND NOT EXISTS (SELECT FROM ${sql.own.history} WHERE id = history_id)`,
-    rule,
+  const { literal } = sql.backend.dialect;
+  await deleteWhere(
+    sql,
+    { table: sql.own.latePayments, column: 'history_id', type: 'bigint' },
+    `rule = ${literal(rule)} AND noticed_at < ${ago(sql, REPORTED_MS)}
+     AND NOT EXISTS (SELECT 1 FROM ${sql.own.history} WHERE id = history_id)`,
   );
+}
+
+function ago({ backend: { dialect } }: Sql, ms: number): string {
+  return `${dialect.now} - ${dialect.intervalMs(ms)}`;
 }

@@ -1,5 +1,4 @@
 import type { Sql } from '../../database/database';
-import { intervalMs } from '../../database/sql-text';
 
 // A scan's position is stored, so that replicas share one scan and a restart does not begin it again.
 
@@ -19,9 +18,10 @@ export interface Progress {
 
 /** Creates the scan, and makes it due. */
 export async function scheduleScan(sql: Sql, { rule, span }: ScanKey): Promise<void> {
+  const { onConflict, now } = sql.backend.dialect;
   await sql.run(
     `INSERT INTO ${sql.own.latePaymentScans} (rule, span) VALUES ($1, $2)
-     ON CONFLICT (rule, span) DO UPDATE SET next_at = now()`,
+     ${onConflict('rule, span')} next_at = ${now}`,
     rule,
     span,
   );
@@ -33,29 +33,39 @@ export async function claimScan(
   { rule, span }: ScanKey,
   claimMs: number,
 ): Promise<Pick<Progress, 'afterId'> | undefined> {
-  const [scan] = await sql.rows<Pick<Progress, 'afterId'>>(
-    `UPDATE ${sql.own.latePaymentScans}
-     SET next_at = now() + ${intervalMs(claimMs)}, started_at = CASE WHEN after_id IS NULL THEN now() ELSE started_at END
-     WHERE rule = $1 AND span = $2 AND next_at <= now() RETURNING after_id AS "afterId"`,
+  const { now, intervalMs, text } = sql.backend.dialect;
+  const scans = sql.own.latePaymentScans;
+  const claimed = await sql.run(
+    `UPDATE ${scans}
+     SET next_at = ${now} + ${intervalMs(claimMs)}, started_at = CASE WHEN after_id IS NULL THEN ${now} ELSE started_at END
+     WHERE rule = $1 AND span = $2 AND next_at <= ${now}`,
     rule,
     span,
   );
-  return scan;
+  if (claimed === 0) return undefined;
+  const [scan] = await sql.rows<{ id: string | null }>(
+    `SELECT ${text('after_id')} AS id FROM ${scans} WHERE rule = $1 AND span = $2`,
+    rule,
+    span,
+  );
+  return { afterId: scan?.id ? BigInt(scan.id) : null };
 }
 
 /** An error stays until a whole round has gone by without one. */
 export async function saveScan(sql: Sql, { rule, span }: ScanKey, progress: Progress): Promise<void> {
+  const { now, intervalMs } = sql.backend.dialect;
+  const { afterId, everyMs, error } = progress;
+  const ended = afterId === null;
   await sql.run(
     `UPDATE ${sql.own.latePaymentScans}
-     SET after_id = $3::bigint,
-         next_at = CASE WHEN $3::bigint IS NULL THEN started_at + ${intervalMs(progress.everyMs)} ELSE now() END,
-         error = coalesce($4::text, CASE WHEN $3::bigint IS NOT NULL OR error_at >= started_at THEN error END),
-         error_at = CASE WHEN $4::text IS NULL THEN error_at ELSE now() END
+     SET after_id = $3, next_at = ${ended ? `started_at + ${intervalMs(everyMs)}` : now},
+         error = coalesce($4, CASE WHEN ${!ended} OR error_at >= started_at THEN error END),
+         error_at = ${error === undefined ? 'error_at' : now}
      WHERE rule = $1 AND span = $2`,
     rule,
     span,
-    progress.afterId,
-    progress.error ?? null,
+    afterId,
+    error ?? null,
   );
 }
 

@@ -1,9 +1,10 @@
 import type { Database, Sql } from '../../database/database';
-import { epochMs, intervalMs } from '../../database/sql-text';
+import { deleteWhere } from '../../database/delete-where';
+import type { NewTimer, TimerTimes } from '../../database/store';
 import type { Engine } from '../../firing/engine';
 import { fireOnRead } from '../../firing/read-row';
 import type { Rule } from '../../database/rule/rule';
-import { deadlineSql, needsWakeUp, remainingMs, type GivenDeadline, type Schedule } from '../schedule';
+import { needsWakeUp, remainingMs, type Schedule } from '../schedule';
 
 /** What the operations on stored timers need. */
 export interface Timers {
@@ -12,45 +13,17 @@ export interface Timers {
   schedule: Schedule;
 }
 
-export interface Timer {
-  key: string;
-  event: string;
-  /** JSON text. */
-  data: string | null;
-  dueAtMs: number;
-  firedAtMs: number | null;
-  /** The database's clock. */
-  nowMs: number;
-}
-
-export interface TimerRequest extends Pick<Timer, 'key' | 'event' | 'data'> {
-  deadline: GivenDeadline;
-}
-
-const COLUMNS = `key, event, data, ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs",
-                 ${epochMs('clock_timestamp()')} AS "nowMs"`;
+export type Timer = Omit<NewTimer, 'deadline'> & TimerTimes;
 
 /** Sets or moves a timer. One that has fired starts again, unless this is the same request once more. */
 export async function setTimer(
   timers: Timers,
-  request: TimerRequest,
+  request: NewTimer,
 ): Promise<{ timer: Timer; created: boolean }> {
   const { key, event, data, deadline } = request;
-  const dueAt = deadlineSql(deadline, '$2');
   const { before, timer } = await timers.engine.db.transaction(async (tx) => {
     const before = await selectTimer(tx, key, 'FOR UPDATE');
-    const [timer] = await tx.rows<Timer>(
-      `INSERT INTO ${tx.own.timers} (key, due_at, event, data) VALUES ($1, ${dueAt.sql}, $3, $4)
-       ON CONFLICT (key) DO UPDATE SET due_at = excluded.due_at, event = excluded.event, data = excluded.data,
-         fired_at = CASE WHEN (timers.due_at, timers.event, timers.data)
-                         IS NOT DISTINCT FROM (excluded.due_at, excluded.event, excluded.data) THEN timers.fired_at END
-       RETURNING ${COLUMNS}`,
-      key,
-      dueAt.value,
-      event,
-      data,
-    );
-    return { before, timer: timer as Timer };
+    return { before, timer: { key, event, data, ...(await tx.backend.store.putTimer(tx, request)) } };
   });
   if (timer.firedAtMs === null && needsWakeUp(before?.dueAtMs ?? Infinity, timer.dueAtMs, timer.nowMs)) {
     timers.schedule({ id: key, rule: timers.rule.name }, remainingMs(deadline, timer.nowMs));
@@ -73,12 +46,17 @@ export async function deleteTimer({ engine }: Timers, key: string): Promise<bool
 }
 
 export async function pruneTimers(db: Database, retentionMs: number): Promise<void> {
-  await db.run(`DELETE FROM ${db.own.timers} WHERE fired_at < now() - ${intervalMs(retentionMs)}`);
+  const { identifier, now, intervalMs } = db.backend.dialect;
+  const key = { table: db.own.timers, column: identifier('key'), type: 'text' } as const;
+  await deleteWhere(db, key, `fired_at < ${now} - ${intervalMs(retentionMs)}`);
 }
 
 async function selectTimer(sql: Sql, key: string, lock = ''): Promise<Timer | undefined> {
+  const { identifier, epochMs, now } = sql.backend.dialect;
   const [timer] = await sql.rows<Timer>(
-    `SELECT ${COLUMNS} FROM ${sql.own.timers} WHERE key = $1 ${lock}`,
+    `SELECT ${identifier('key')}, event, data, ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs",
+            ${epochMs(now)} AS "nowMs"
+     FROM ${sql.own.timers} WHERE ${identifier('key')} = $1 ${lock}`,
     key,
   );
   return timer;

@@ -1,3 +1,15 @@
 import type { Store } from '../../store';
+import { claimRows, openCalls } from './claim-rows';
+import { claimDeliveries, claimOutbox } from './events';
+import { claimRetries, writeHolds } from './holds';
+import { putTimer } from './timers';
 
-export const mysqlStore: Store = {};
+export const mysqlStore: Store = {
+  writeHolds,
+  claimRetries,
+  claimRows,
+  openCalls,
+  claimOutbox,
+  claimDeliveries,
+  putTimer,
+};
