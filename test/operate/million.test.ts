@@ -5,7 +5,15 @@ const env = useEnvironment();
 beforeAll(async () => {
   expect((await env.cli(['migrate'])).code).toBe(0);
   // Unlogged, to spare the other tests' commits. Autovacuum is off, because its reads would be counted too.
-  for (const table of ['deliveries', 'order_items', 'payments', 'history', 'orders', 'outbox'])
+  for (const table of [
+    'deliveries',
+    'release_warnings',
+    'order_items',
+    'payments',
+    'history',
+    'orders',
+    'outbox',
+  ])
     await env.sql(`ALTER TABLE order_timeout.${table} SET UNLOGGED, SET (autovacuum_enabled = off)`);
   const loader = await env.connect();
   await loader.query(`

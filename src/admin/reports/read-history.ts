@@ -5,6 +5,10 @@ import { timestampOf } from './timestamp';
 
 const MAX_ENTRIES = 100;
 
+/** Not before the webhook's rest ends, and NULL where only `retry` ends it. */
+const NEXT_ATTEMPT =
+  'CASE WHEN NOT resting OR until < retry_at OR retry_at IS NULL THEN retry_at ELSE until END';
+
 type Event = NonNullable<Step['event']>;
 
 interface Row extends Omit<Step, 'firedAt' | 'event'> {
@@ -30,8 +34,9 @@ export async function readHistory(sql: Sql, rowIds: string[]): Promise<{ rowId: 
                       WHERE created_at = fired_at AND entry.id = ANY(history_ids)),
                      CASE WHEN broker_off THEN 'broker_off' ELSE 'relayed' END) AS relay,
             (SELECT coalesce(json_agg(json_build_object('name', webhook, 'attempts', attempts, 'reason', reason,
-                                                        'retryAtMs', ${epochMs('retry_at')}) ORDER BY webhook), '[]')
-             FROM ${sql.own.deliveries} WHERE history_id = entry.id) AS webhooks
+                                                        'retryAtMs', ${epochMs(NEXT_ATTEMPT)}) ORDER BY webhook), '[]')
+             FROM (SELECT delivery.*, rest.webhook IS NOT NULL AS resting, rest.until FROM ${sql.own.deliveries} delivery
+                   LEFT JOIN ${sql.own.webhookRests} rest ON rest.webhook = delivery.webhook) waiting WHERE history_id = entry.id) AS webhooks
      FROM (SELECT * FROM entries ORDER BY id DESC LIMIT ${MAX_ENTRIES}) entry ORDER BY id`,
     arrayValue(rowIds),
   );

@@ -36,7 +36,8 @@ export function readKey(value: unknown, keys: RowKey[]): { id: string } | Unread
       unreadable: `The id has ${parts.length} values. Send one for each column of the key, in order.`,
     };
   }
-  const reads = parts.map(readId);
+  // One column of a key may be empty, as that of a default tenant is.
+  const reads = parts.map((part) => (part === '' ? { id: part } : readId(part)));
   const texts = reads.flatMap((read) => ('id' in read ? read.id : []));
   return reads.find((read) => 'unreadable' in read) ?? { id: JSON.stringify(texts) };
 }
