@@ -41,6 +41,8 @@ function printStatus(status: Status): void {
 
 function verdictOf({ onTime, problems }: Status): string {
   if (!onTime) return 'Orders are NOT closing on time.';
+  if (problems.some(({ code }) => code === 'no_replica'))
+    return 'No order is late yet, but no replica is running.';
   const unattended = problems.some(({ code }) => code === 'no_consumer');
   return unattended ? 'No order is late yet, but no replica is consuming.' : 'Orders are closing on time.';
 }

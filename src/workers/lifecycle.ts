@@ -15,7 +15,7 @@ export class Lifecycle {
     if (this.current) return this.current.started;
     const abort = new AbortController();
     let hasStarted = false;
-    const started = new Promise<void>((resolve, reject: (error: unknown) => void) => {
+    const started = new Promise<void>((resolve, reject) => {
       const onStarted = (): void => {
         hasStarted = true;
         resolve();
@@ -25,7 +25,8 @@ export class Lifecycle {
       this.ended = this.ended.then(run, run).then(resolve, (error: unknown) => {
         if (hasStarted) throw error;
         if (this.current?.abort === abort) this.current = undefined;
-        reject(error);
+        const failure = error as Error;
+        reject(failure);
       });
     });
     this.current = { abort, started };

@@ -79,6 +79,14 @@ test('a failed row can be retried, and what needs a queue is refused', async () 
     expect(refusal).toMatchObject({ code: 1, stderr: expect.stringContaining('"broker: off"') });
 });
 
+test('status says so when no replica runs', async () => {
+  await service.stop();
+  expect(await cli('status')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('no replica is running'),
+  });
+});
+
 test('the library schedules without a broker, and connects to none that it is given', async () => {
   await service.stop();
   const logger = { info: jest.fn(), warn: jest.fn(), error: jest.fn() };

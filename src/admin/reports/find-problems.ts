@@ -42,6 +42,7 @@ const MESSAGES: Record<Code, string> = {
   broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
   queue_missing: 'The queue is missing. A running service with these settings declares it again.',
   no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
+  no_replica: 'No replica is running, so nothing fires the rules. Start one.',
   sweep_fires: `The sweep is doing the queue's job. Check that each order is published, and run "order-timeout doctor".`,
   parked: 'Messages are parked. "order-timeout parked list" says why.',
   events_stuck:
@@ -59,13 +60,14 @@ function problem(code: Code, subject?: string, detail?: string | null): StatusPr
 }
 
 /** What keeps orders open comes first. */
-export function findProblems(facts: Facts, closeQueue: string): StatusProblem[] {
+export function findProblems(facts: Facts, closeQueue: string, replicas: number): StatusProblem[] {
   const { pausedSince, rules, broker, parked, events, webhooks, lastHour } = facts;
   return [
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
     ...facts.latePayments.flatMap(ofLatePayments),
     ...facts.releaseWarnings.map(ofReleases),
+    broker.off && replicas === 0 && problem('no_replica'),
     ...ofBroker(facts, closeQueue),
     !broker.off && sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),

@@ -45,7 +45,7 @@ export async function readStatus(installation: Installation, readQueues: ReadQue
   };
   const consumers = broker.queues.find(({ name }) => name === closeQueue)?.consumers ?? 0;
   const problems = [
-    ...findProblems(facts, closeQueue),
+    ...findProblems(facts, closeQueue, replicas.length),
     ...compareReplicas(installation.db.own.schema, replicas),
     ...compareConsumers(closeQueue, consumers, replicas),
   ];

@@ -24,6 +24,7 @@ export const PROBLEM_CODES = [
   'broker_unreachable',
   'queue_missing',
   'no_consumer',
+  'no_replica',
   'sweep_fires',
   'parked',
   'events_stuck',

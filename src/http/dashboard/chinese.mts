@@ -21,6 +21,7 @@ const PROBLEMS: Record<StatusProblem['code'], string> = {
   broker_unreachable: 'RabbitMQ 没有响应，目前只靠扫描触发规则。请检查 RabbitMQ 和 AMQP_URL。',
   queue_missing: '队列不存在。使用这份配置的服务运行时会重新声明它。',
   no_consumer: '没有实例在消费唤醒消息。请启动实例，或查看它的 /readyz。',
+  no_replica: '没有实例在运行，规则不会被触发。请启动实例。',
   sweep_fires: '扫描正在替队列干活。请确认每个订单都发布了消息，并运行“order-timeout doctor”。',
   parked: '有消息被搁置。运行“order-timeout parked list”查看原因。',
   events_stuck: '事件等待 RabbitMQ 已超过一分钟。请检查它的告警和绑定了事件的队列。',
