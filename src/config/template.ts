@@ -10,8 +10,8 @@ export class Template {
   ) {}
 
   fill(valueOf: (name: string) => string): string {
-    const filled = this.names.map((name, index) => `${this.literals[index]}${valueOf(name)}`);
-    return `${filled.join('')}${this.literals.at(-1)}`;
+    const filled = this.names.map((name, index) => `${this.literals[index] ?? ''}${valueOf(name)}`);
+    return `${filled.join('')}${this.literals.at(-1) ?? ''}`;
   }
 
   /** The name, where the template is one placeholder and nothing else. */

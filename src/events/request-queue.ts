@@ -1,16 +1,19 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { CircuitBreaker } from './circuit-breaker';
 import type { Answer } from './http-client';
 
-/** The next claim is made this long before a request is expected to end, so that no slot waits for the database. */
-const CLAIM_AHEAD_MS = 50;
+/** A claim is made ahead of the expected end of a request, by a few times what a claim takes, so that no slot waits. */
+const CLAIM_AHEAD = { leastMs: 50, factor: 3, mostMs: 200 };
 /** A claim that finds no slot for this long is given back, because its row may have changed. */
 const CLAIM_FRESH_MS = 250;
 /** A request is a straggler once it has taken this long, and this many times the usual. */
 const STRAGGLER = { ms: 250, factor: 4 };
 /** Answers for each slot that may wait to be recorded. Beyond that, their claims could run out first. */
 const MAX_UNRECORDED = 8;
+/** Answers gather for this long after each recording, which bounds the transactions that they cost. */
+const RECORD_GAP_MS = 25;
 /** At a stop, requests under way get this long to end by themselves. */
 const STOP_GRACE_MS = 2000;
 
@@ -48,6 +51,9 @@ export interface Requests<C extends Claim> {
 
 interface Flight {
   startedAtMs: number;
+  /** When it is expected to end, give or take `aheadMs`. */
+  endsAtMs: number;
+  aheadMs: number;
   /** Lets the next request start. */
   freeSlot: () => void;
 }
@@ -65,6 +71,7 @@ export class RequestQueue<C extends Claim> {
   private readonly answered: Answered<C>[] = [];
   private readonly unused: C[] = [];
   private retrying = 0;
+  private claimMs: number | undefined;
   private usualMs: number | undefined;
   /** When the latest request to succeed was started. */
   private lastGoodStartMs = 0;
@@ -100,8 +107,10 @@ export class RequestQueue<C extends Claim> {
     if (waitMs > 0 || total <= 0) return;
     // Half the slots are kept for first attempts, however many rows hang on every retry.
     const retries = Math.max(0, Math.min(total, Math.ceil(this.requests.concurrency / 2) - this.retrying));
+    const startMs = performance.now();
     const claims = await this.requests.claim({ total, retries, retriesFirst: open && probes % 2 === 1 });
     if (claims.length === 0) return;
+    this.claimMs = movingAverage(this.claimMs, performance.now() - startMs);
     if (open) this.breaker.noteProbe();
     for (const claim of claims) this.enqueue(claim);
     if (claims.length === total) this.fill();
@@ -109,10 +118,8 @@ export class RequestQueue<C extends Claim> {
 
   /** Counts those that are about to be free. */
   private freeSlots(): number {
-    const dueStartMs = performance.now() - (this.usualMs ?? Infinity);
-    const ending = [...this.inSlots].filter(
-      ({ startedAtMs }) => Math.abs(startedAtMs - dueStartMs) <= CLAIM_AHEAD_MS,
-    );
+    const nowMs = performance.now();
+    const ending = [...this.inSlots].filter(({ endsAtMs, aheadMs }) => Math.abs(endsAtMs - nowMs) <= aheadMs);
     return this.requests.concurrency - this.inSlots.size + ending.length - this.waiting.size;
   }
 
@@ -122,6 +129,11 @@ export class RequestQueue<C extends Claim> {
     for (const { startedAtMs, freeSlot } of this.inSlots) {
       if (startedAtMs < startedBeforeMs && this.sending.pending - this.inSlots.size < stragglers) freeSlot();
     }
+  }
+
+  private aheadMs(): number {
+    const { leastMs, factor, mostMs } = CLAIM_AHEAD;
+    return Math.min(Math.max(factor * (this.claimMs ?? 0), leastMs), mostMs);
   }
 
   private stragglerMs(): number {
@@ -157,9 +169,10 @@ export class RequestQueue<C extends Claim> {
       this.inSlots.delete(flight);
       endSlot();
     };
-    const flight = { startedAtMs: performance.now(), freeSlot };
+    const [startedAtMs, aheadMs] = [performance.now(), this.aheadMs()];
+    const flight = { startedAtMs, endsAtMs: startedAtMs + (this.usualMs ?? Infinity), aheadMs, freeSlot };
     this.inSlots.add(flight);
-    const looks = [(this.usualMs ?? 0) - CLAIM_AHEAD_MS, this.stragglerMs()];
+    const looks = [(this.usualMs ?? 0) - aheadMs, this.stragglerMs()];
     // A timer may run a millisecond early, and must not miss the moment that it is set for.
     const timers = looks.map((afterMs) => setTimeout(this.fill, Math.max(afterMs, 0) + 2));
     try {
@@ -181,8 +194,7 @@ export class RequestQueue<C extends Claim> {
     this.breaker.noteAnswer(answer);
     if (answer.retryAfterMs !== undefined) for (const claim of this.waiting.keys()) this.giveBack(claim);
     if (!answer.ok) return;
-    const tookMs = performance.now() - startedAtMs;
-    this.usualMs = 0.9 * (this.usualMs ?? tookMs) + 0.1 * tookMs;
+    this.usualMs = movingAverage(this.usualMs, performance.now() - startedAtMs);
     this.lastGoodStartMs = Math.max(this.lastGoodStartMs, startedAtMs);
   }
 
@@ -191,10 +203,15 @@ export class RequestQueue<C extends Claim> {
     if (answered.length > 0 && (await this.requests.record(answered))) this.breaker.noteSuccess();
     if (unused.length > 0) await this.requests.giveBack(unused);
     this.fill();
+    await sleep(RECORD_GAP_MS);
   }
 
   /** Runs the step once the one under way has ended. Whoever else asks meanwhile shares that run. */
   private soon(line: PQueue, step: () => Promise<void>): void {
     if (line.size === 0) line.add(step).catch((error: unknown) => this.requests.failed(error));
   }
+}
+
+function movingAverage(average: number | undefined, latest: number): number {
+  return 0.9 * (average ?? latest) + 0.1 * latest;
 }

@@ -14,15 +14,15 @@ export interface CalledRow {
   idempotencyKey: string;
 }
 
-/** A value of the row cannot stand where the request wants it. The message names it, and never shows it. */
-export class UnfitValueError extends Error {}
-
 type Values = Map<string, string | null>;
 
 /** A path segment that a server would drop or climb with. Some take what follows a `;` for a parameter. */
 const NO_SEGMENT = /^(\.|%2e){0,2}(;|$)/i;
 
-/** Fills the template in. Each value is encoded for its place, so that it stays one piece of text. */
+/**
+ * Fills the template in. Each value is encoded for its place, so that it stays one piece of text. Where one cannot
+ * stand in its place, the error names it and does not show it.
+ */
 export function buildRequest(template: RequestTemplate, row: CalledRow): Omit<OutboundRequest, 'timeoutMs'> {
   const { method, secret, form } = template;
   const values = valuesOf(row);
@@ -58,7 +58,7 @@ function fillUrl(url: Template, values: Values): string {
   const filled = url.fill((name) => {
     const value = values.get(name) ?? null;
     // Left out, it could turn "cancel this order" into "cancel them all".
-    if (value === null) throw new UnfitValueError(`{${name}} is NULL, so it cannot stand in the URL`);
+    if (value === null) throw new Error(`{${name}} is NULL, so it cannot stand in the URL`);
     return encodeURIComponent(value);
   });
   // An encoded value holds no / or ?, so the two have the same segments.
@@ -66,7 +66,7 @@ function fillUrl(url: Template, values: Values): string {
   const segments = segmentsOf(filled);
   for (const [index, typed] of segmentsOf(url.fill((name) => `{${name}}`)).entries()) {
     if (typed.includes('{') && NO_SEGMENT.test(segments[index] ?? '')) {
-      throw new UnfitValueError(`${typed} is empty, "." or "..", which would change the URL's path`);
+      throw new Error(`${typed} is empty, "." or "..", which would change the URL's path`);
     }
   }
   return filled;
@@ -76,7 +76,7 @@ function fillHeader(header: Template, values: Values): string {
   const filled = header.fill((name) => {
     const value = values.get(name) ?? '';
     if (/\p{Cc}/u.test(value))
-      throw new UnfitValueError(`{${name}} has a control character, so it cannot stand in a header`);
+      throw new Error(`{${name}} has a control character, so it cannot stand in a header`);
     return value;
   });
   // `fetch` sends each character as one byte.

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Sql } from '../../database/database';
+import { describeError } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { enterGate } from '../../firing/pause';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
@@ -10,7 +11,7 @@ import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
 import type { Answered } from '../request-queue';
 import { claimGoodRows, setAsideRows, unanswered, type RowEndpoint, type RowFailure } from '../row-endpoint';
 import type { RequestedRow } from '../row-line';
-import { buildRequest, UnfitValueError } from './build-request';
+import { buildRequest } from './build-request';
 import { callHandler } from './call-handler';
 import { deleteCalls, endClaims, openCalls, type OpenedCall } from './call-records';
 import { settleCalls } from './settle-calls';
@@ -44,17 +45,24 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
       try {
         claims.push({ ...claim, send: this.prepare(claim) });
       } catch (error) {
-        if (!(error instanceof UnfitValueError)) throw error;
-        unfit.push({ ...claim, reason: error.message });
+        unfit.push({ ...claim, reason: describeError(error) });
       }
     }
-    await withdraw(engine.db, rule, unfit.map(({ call }) => call));
+    await withdraw(
+      engine.db,
+      rule,
+      unfit.map(({ call }) => call),
+    );
     await setAsideRows(engine, rule, 'failed', unfit);
     return claims;
   }
 
   async giveBack(claims: CallClaim[]): Promise<void> {
-    await withdraw(this.engine.db, this.rule, claims.map(({ call }) => call));
+    await withdraw(
+      this.engine.db,
+      this.rule,
+      claims.map(({ call }) => call),
+    );
     await giveBackRows(this.engine.db, this.rule, claims);
   }
 
@@ -91,7 +99,12 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     const { rule } = this;
     const claimMs = rule.action.call.timeoutMs + LATE_FINISH_MS;
     const calls = new Map((await openCalls(tx, rule, rows, claimMs)).map((call) => [call.id, call]));
-    const claims = await claimRows(tx, rule, rows.filter(({ id }) => calls.has(id)), claimMs);
+    const claims = await claimRows(
+      tx,
+      rule,
+      rows.filter(({ id }) => calls.has(id)),
+      claimMs,
+    );
     const opened = claims.map((claim) => ({ ...claim, call: calls.get(claim.row.id) as OpenedCall }));
     for (const { row } of claims) calls.delete(row.id);
     await withdraw(tx, rule, [...calls.values()]);
@@ -102,7 +115,7 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
   private prepare({ call: { id, data }, dueAtMs, dueValue }: Opened): CallClaim['send'] {
     const { name, own, action } = this.rule;
     const { request, handler, timeoutMs } = action.call;
-    if (isTooLarge(data)) throw new UnfitValueError(DATA_TOO_LARGE);
+    if (isTooLarge(data)) throw new Error(DATA_TOO_LARGE);
     const row = { rule: name, id, dueAtMs, data, idempotencyKey: uuidOf([own.schema, name, id, dueValue]) };
     if (handler) return (stop) => callHandler(handler, row, timeoutMs, stop);
     const built = { ...buildRequest(request, row), timeoutMs };
@@ -117,8 +130,16 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
 
 /** Undoes claims that led to no call. A row that was never called must raise no event if someone else closes it. */
 async function withdraw(sql: Sql, rule: CallRule, calls: OpenedCall[]): Promise<void> {
-  await deleteCalls(sql, rule, calls.filter(({ isFirst }) => isFirst));
-  await endClaims(sql, rule, calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })));
+  await deleteCalls(
+    sql,
+    rule,
+    calls.filter(({ isFirst }) => isFirst),
+  );
+  await endClaims(
+    sql,
+    rule,
+    calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })),
+  );
 }
 
 /** In the form of a UUID, which some endpoints require of the key. */
