@@ -58,4 +58,4 @@ export const RETRY_POLL_MS = 3000;
 export const CONNECTIONS = { shared: 4, perRule: LANES + 4 };
 
 /** Without the sweep, nothing else notices a timeout that was lowered, so a wake-up waits no longer than this. */
-export const REREAD_TIMEOUT_MS = 10_000;
+export const REREAD_TIMEOUT_MS = 15_000;

@@ -61,7 +61,8 @@ async function earliestUnfired(db: Database, rule: Rule, ageMs: number): Promise
 
 /** The hold, `ot_holds`, still matters: its row waits to fire, at the deadline that it was held for. */
 export function holdIsLive(rule: Rule): string {
-  const waits = `${rule.deadline.value} = ot_holds.due_value AND ${eligible(rule)} AND ${unmarked(rule)}`;
+  // The deadline comes first: where its SQL raises, so must this, or the hold that says so would count as stale.
+  const waits = `${rule.deadline.dueMs} IS NOT NULL AND ${rule.deadline.value} = ot_holds.due_value AND ${eligible(rule)} AND ${unmarked(rule)}`;
   // Our own collation would keep the shop's index from being used.
   const ids = `ARRAY[ot_holds.row_id COLLATE "default"]`;
   return `coalesce((SELECT bool_or(${unindexed(waits)}) FROM ${rule.table.sql} WHERE ${rule.id.among(ids)}), false)`;

@@ -43,7 +43,11 @@ export async function setAside(engine: Engine, rule: Rule, setback: Setback): Pr
   return count;
 }
 
-function writeHolds(db: Database, rule: Rule, { state, reasons, source, waitsMs = {} }: Setback): Promise<number> {
+function writeHolds(
+  db: Database,
+  rule: Rule,
+  { state, reasons, source, waitsMs = {} }: Setback,
+): Promise<number> {
   const [firstReason = ''] = reasons.values();
   const { id, deadline, table, own } = rule;
   const [firstMs, longestMs] = BACK_OFF_MS[state];
@@ -55,9 +59,9 @@ function writeHolds(db: Database, rule: Rule, { state, reasons, source, waitsMs 
   return inRuleTransaction(db, rule, (tx) =>
     tx.run(
       `INSERT INTO ${own.holds} AS ot_hold (rule, row_id, due_value, state, reason, source, attempts, until)
-       SELECT $2, ${id.textSql}, ${deadline.value}, $3::${own.schema}.hold_state, coalesce($5::jsonb ->> ${id.textSql}, $4), $6,
+       SELECT ${id.unique ? '' : 'DISTINCT ON (2)'} $2, ${id.textSql}, ${deadline.value}, $3::${own.schema}.hold_state, coalesce($5::jsonb ->> ${id.textSql}, $4), $6,
               1, now() + ${wait(id.textSql, firstMs)}
-       FROM ${table.sql} WHERE ${named(rule)} AND ${unindexed(mayBeEligible(rule))} AND ${deadline.dueMs} IS NOT NULL ORDER BY 2
+       FROM ${table.sql} WHERE ${named(rule)} AND ${unindexed(mayBeEligible(rule))} AND ${deadline.dueMs} IS NOT NULL ORDER BY 2, 3
        ON CONFLICT (rule, row_id) DO UPDATE
        SET due_value = excluded.due_value, state = excluded.state, reason = excluded.reason, source = excluded.source,
            confirmed_until = CASE WHEN ${sameDeadline} THEN ${CONFIRMED_UNTIL} END, updated_at = now(), attempts = ${earlier} + 1,

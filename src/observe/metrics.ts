@@ -35,6 +35,12 @@ export function createMetrics({ ofProcess = false } = {}) {
       buckets: [0.025, 0.1, 0.25, 1, 5, 15],
       registers,
     }),
+    releaseWarnings: new Counter({
+      name: 'order_timeout_release_warnings_total',
+      help: 'Firings that may have left stock wrong, by kind: no_lines, no_stock_row, below_zero or fraction_lost.',
+      labelNames: ['rule', 'kind'],
+      registers,
+    }),
     wakeUps: new Counter({
       name: 'order_timeout_wake_ups_total',
       help: 'Messages taken from the close queue, by outcome: done, waits_again, not_found, deleted or parked.',

@@ -2,6 +2,7 @@ import { SLOW_THEN } from '../config/tuning';
 import type { Database } from '../database/database';
 import { describeError } from '../database/errors';
 import type { Applied, Observer } from '../firing/engine';
+import { WARNING_KINDS } from '../firing/release-warnings';
 import { recordSlowThen } from '../firing/slow-then';
 import { FIRING_SOURCES } from '../firing/source';
 import type { Log } from '../observe/log';
@@ -33,9 +34,10 @@ export function createObserver({
   onHeld,
 }: ObserverParts): Observer {
   // A series that first appears at 1 shows no increase.
-  for (const { name: rule } of rules.all) {
+  for (const { name: rule, releases } of rules.all) {
     metrics.lateness.zero({ rule });
     for (const source of FIRING_SOURCES) metrics.firings.inc({ rule, source }, 0);
+    if (releases.length > 0) for (const kind of WARNING_KINDS) metrics.releaseWarnings.inc({ rule, kind }, 0);
   }
 
   function measureThen(rule: Rule, { firings, followUps }: Applied): void {
@@ -52,6 +54,16 @@ export function createObserver({
     }
   }
 
+  function countWarnings({ name: rule }: Rule, { warnings }: Applied): void {
+    for (const kind of new Set(warnings.map((warning) => warning.kind))) {
+      const ids = warnings.filter((warning) => warning.kind === kind).map(({ id }) => id);
+      metrics.releaseWarnings.inc({ rule, kind }, ids.length);
+      summary.add(`${kind} ${rule}`, ids.length, (count) =>
+        log.warn({ rule, kind, count, ids: ids.slice(0, LOGGED_IDS) }, 'release warning'),
+      );
+    }
+  }
+
   return {
     fired(rule, source, applied) {
       const { firings } = applied;
@@ -61,6 +73,7 @@ export function createObserver({
       const ids = firings.slice(0, LOGGED_IDS).map(({ id }) => id);
       log.info({ rule: rule.name, source, count: firings.length, ids }, 'fired');
       measureThen(rule, applied);
+      countWarnings(rule, applied);
       onFired();
     },
     held(rule, ids, state, reason) {
