@@ -13,6 +13,8 @@ export const SLOW_THEN = { ms: 250, perRowMs: 0.1 };
 export const POLLER_BATCH = 5000;
 /** Wake-ups that are read together. A page with this many rows is a backlog. */
 export const WAKE_UP_BATCH = 1000;
+/** Rows whose wake-ups have been read and await an answer. Messages for one row each never fill it. */
+export const ROWS_IN_HAND = 5 * WAKE_UP_BATCH;
 /** Rows in one retry, which may hold stock rows from its start. */
 export const RETRY_BATCH = 500;
 /** Rows in one search. Rows that share a deadline are all read for each page, so a flash sale should fit in few. */
@@ -38,6 +40,8 @@ export const BATCH_GAP_MS = 10;
 export const TURN_MS = 1000;
 /** Work that fires nothing is followed by a rest this many times as long, so it takes a tenth of a connection. */
 export const REST_FACTOR = 9;
+/** A search back to `since` reads every row that has fired since. Beyond `freeMs` it takes a hundredth of a connection. */
+export const LONG_SEARCH = { freeMs: 250, restFactor: 99 };
 /** How many times a batch is halved, in all, where no row fails alone. */
 export const HALVINGS = 32;
 

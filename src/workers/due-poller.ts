@@ -10,9 +10,6 @@ import type { Rule } from '../rules/rule';
 import type { FireRows } from './fire-rows';
 import { Loop, rest } from './loop';
 
-/** A search back to `since` reads every row that has fired since. Beyond `freeMs` it takes a hundredth of a connection. */
-const LONG_SEARCH = { freeMs: 250, restFactor: 99 };
-
 export interface PollerParts {
   engine: Engine;
   fireRows: FireRows;
@@ -119,7 +116,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
       return await findDue(this.parts.engine, this.rule, search, pass.source);
     } finally {
       const nowMs = performance.now();
-      const { freeMs, restFactor } = LONG_SEARCH;
+      const { freeMs, restFactor } = tuning.LONG_SEARCH;
       if (search.backToSince) this.longSearchAtMs = nowMs + (nowMs - atMs - freeMs) * restFactor;
     }
   }

@@ -78,7 +78,9 @@ export function createObserver({
     },
     held(rule, ids, state, reason) {
       const line = { rule: rule.name, state, reason, ids: ids.slice(0, LOGGED_IDS) };
-      summary.add(`${state} ${rule.name}`, ids.length, (count) =>
+      // Reasons of one kind begin alike, and go on to quote the row.
+      const kind = reason.replace(/\d/g, '').slice(0, 20);
+      summary.add(`${state} ${rule.name} ${kind}`, ids.length, (count) =>
         log[state === 'failed' ? 'error' : 'warn']({ ...line, count }, 'held'),
       );
       onHeld(rule);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../broker/link';
 import { Subscription } from '../broker/subscription';
-import { LOOK_AHEAD_MS, WAKE_UP_BATCH } from '../config/tuning';
+import { LOOK_AHEAD_MS, ROWS_IN_HAND, WAKE_UP_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { isPaused } from '../firing/pause';
 import type { Metrics } from '../observe/metrics';
@@ -15,8 +15,6 @@ import { PausedError, type Checked, type RowChecker } from './row-checker';
 import { settleList, settleSingle } from './settle-wake-ups';
 
 const RESUBSCRIBE_MS = 500;
-/** Rows whose wake-ups have been read and await an answer. Messages for one row each never fill it. */
-const ROWS_IN_HAND = 5 * WAKE_UP_BATCH;
 
 export interface ConsumerParts {
   link: Link;
