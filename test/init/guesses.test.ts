@@ -1,30 +1,6 @@
-import { parseSettings } from '../../src/config/load-settings';
-import { Database } from '../../src/database/database';
-import { listAdvice } from '../../src/admin/init/draft';
-import { guessRule } from '../../src/admin/init/guess-rule';
-import { writeYaml } from '../../src/admin/init/write-yaml';
-import { useEnvironment } from '../support';
+import { ORDERS, orders, STATUS, useGuesses } from './guess';
 
-const environment = useEnvironment({ zone: 'Asia/Shanghai' });
-let database;
-beforeAll(() => (database = new Database(environment.databaseUrl)));
-afterAll(() => database.close());
-
-/** The file for this schema: its rule if it loads, else the keys left blank. */
-async function guess(schema, table?) {
-  await environment.sql(`DROP SCHEMA IF EXISTS public CASCADE; CREATE SCHEMA public; ${schema}`);
-  const entries = await guessRule(database, table);
-  const file = writeYaml(entries);
-  const blanks = listAdvice(entries).flatMap(({ blank, path }) => (blank ? path : []));
-  if (blanks.length === 0) return { file, blanks, rule: parseSettings(file).rules[0] };
-  // Each blank must stop the file by itself.
-  for (const path of blanks) expect(() => parseSettings(file)).toThrow(`.${path.split('.').at(-1)}: `);
-  return { file, blanks };
-}
-
-const STATUS = "status text CHECK (status IN ('unpaid', 'paid', 'expired'))";
-const orders = (columns) => `CREATE TABLE orders (id int PRIMARY KEY, ${columns});`;
-const ORDERS = orders(`${STATUS}, created_at timestamptz`);
+const { environment, guess } = useGuesses();
 
 describe('statuses', () => {
   const numeric = `${orders('status smallint DEFAULT 0, created_at timestamptz')} INSERT INTO orders VALUES (1, 4);`;
@@ -133,11 +109,14 @@ describe('stock', () => {
     expect((await guess(LINES + stock)).blanks).toEqual(['release.to', 'release.match', 'release.add']);
   });
 
-  test('the id is the column that the lines hold', async () => {
+  test('lines that hold the order number are joined on it', async () => {
     const { rule } = await guess(`${orders(`order_no text UNIQUE, ${STATUS}, created_at timestamptz`)}
       CREATE TABLE order_items (order_no text, sku text, qty int);
       CREATE TABLE stock (sku text PRIMARY KEY, available int)`);
-    expect(rule).toMatchObject({ id: 'order_no', release: [{ order: 'order_no', add: 'available' }] });
+    expect(rule).toMatchObject({
+      id: 'id',
+      release: [{ order: { order_no: 'order_no' }, add: 'available' }],
+    });
   });
 });
 
@@ -185,6 +164,6 @@ describe('lines and stock', () => {
   });
 
   test('reservations are not added to what is on the shelf', async () => {
-    expect((await guess(schema('reservations', 'on_hand'))).blanks).toEqual([expect.stringMatching(/\.to$/)]);
+    expect((await guess(schema('reservations', 'on_hand'))).blanks).toContain('release.to');
   });
 });

@@ -2,7 +2,7 @@
 export interface Entry {
   key: string;
   /** Absent where no guess is safe. The key is then written blank, and the file does not load until it is filled in. */
-  value?: string | Entry[];
+  value?: string | { list: string[] } | Entry[];
   /** What to check about a guess, or how to fill in a blank. */
   advice?: string;
   /** An explanation that asks nothing of the user. */
@@ -20,4 +20,9 @@ export function listAdvice(entries: Entry[], parent = ''): Advice[] {
     ...(advice === undefined ? [] : [{ path: parent + key, blank: value === undefined, text: advice }]),
     ...(Array.isArray(value) ? listAdvice(value, `${parent}${key}.`) : []),
   ]);
+}
+
+/** Joins the sentences that apply. */
+export function sentences(...parts: (string | false | undefined)[]): string | undefined {
+  return parts.filter(Boolean).join(' ') || undefined;
 }

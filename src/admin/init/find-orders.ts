@@ -1,67 +1,45 @@
 import { ConfigError } from '../../config/error';
-import { uniqueIndexWithin } from '../../database/catalog';
-import { bestNamed, snakeCase, tableName } from './names';
-import type { ShopColumn, ShopTable } from './read-schema';
+import { findChildren } from './find-children';
+import { lineCandidates } from './find-lines';
+import { bestNamed, nounOf, prefer, snakeCase, tableName } from './names';
+import { primaryKey, type ShopColumn, type ShopTable } from './shop-schema';
+import { STATUS_COLUMN } from './status-words';
 
 const LISTED_TABLES = 20;
+const ORDERS = /(^|_)order$/;
+/** Orders of other kinds than a buyer's. */
+const OTHER_ORDERS =
+  /(^|_)(purchase|supply|work|repair|pay|payment|refund|return|recharge|delivery|sort)_order$/;
 
-/** A table whose rows each belong to one order. */
-export interface Child {
-  name: string;
-  table: ShopTable;
-  column: ShopColumn;
-  /** The column of the orders table that `column` holds. */
-  target: ShopColumn;
-}
-
-export function findOrders(tables: ShopTable[]): ShopTable {
+/** The table of orders, and the others that might have been. */
+export function findOrders(tables: ShopTable[]): { orders: ShopTable; rivals: ShopTable[] } {
   if (tables.length === 0) {
     throw new ConfigError("The database has no tables. Check that DATABASE_URL names the shop's database.");
   }
-  const candidates = bestNamed(
-    tables,
-    /^orders?$/,
-    /^(t|tb|tbl|oms|shop|store|sales?|customer|trade|mall)_orders?$|^orders?_(info|main|master|headers?)$/,
-    /_orders?$/,
+  const named = tables.filter((table) => ORDERS.test(nounOf(table)));
+  const plausible = prefer(named, hasStatus);
+  const candidates = prefer(
+    plausible,
+    ({ visible }) => visible,
+    (table) => hasStatus(table) && !OTHER_ORDERS.test(nounOf(table)),
+    (table) => lineCandidates(findChildren(tables, table), table).length > 0,
+    (table) => nounOf(table) === 'order',
+    (table) => /(^|_)(shop|store|sale|customer|trade|mall)_order$/.test(nounOf(table)),
   );
-  const [found, second] = candidates;
-  if (found && !second) return found;
-  const names = (found ? candidates : tables).map(tableName);
+  const [orders, second] = candidates;
+  if (orders && !second) return { orders, rivals: plausible.filter((table) => table !== orders) };
+  const names = (orders ? candidates : tables).map(tableName);
   const list = [...names.slice(0, LISTED_TABLES), ...(names.length > LISTED_TABLES ? ['…'] : [])].join(', ');
-  const cause = found ? 'Several tables could hold the orders' : 'No table is named like one of orders';
+  const cause = orders ? 'Several tables could hold the orders' : 'No table is named like one of orders';
   throw new ConfigError(`${cause}. Choose one with --table: ${list}`);
 }
 
-export function findId(orders: ShopTable): ShopColumn | undefined {
-  const unique = orders.columns.filter(({ name }) => uniqueIndexWithin(orders, [name]));
-  const [primary] = orders.indexes[0]?.columns ?? [];
-  const named = bestNamed(orders.partitioned ? orders.columns : unique, /^id$/, /^order_id$/);
-  return named[0] ?? unique.find(({ name }) => name === primary);
+function hasStatus({ columns }: ShopTable): boolean {
+  return columns.some(({ name }) => [...STATUS_COLUMN, /paid/].some((word) => word.test(snakeCase(name))));
 }
 
-/** By their foreign keys or, as many schemas have none, by the names of their columns. */
-export function findChildren(tables: ShopTable[], orders: ShopTable): Child[] {
-  const id = findId(orders);
-  const keys = orders.columns.filter(({ name }) => uniqueIndexWithin(orders, [name]));
-
-  function targetOf(table: ShopTable, { name, references }: ShopColumn): ShopColumn | undefined {
-    if (references) {
-      const referenced = references.find(({ oid }) => oid === orders.oid)?.column;
-      return orders.columns.find((column) => column.name === referenced);
-    }
-    if (table.schema !== orders.schema || !/^order_(id|no|sn|number|code)$/.test(snakeCase(name)))
-      return undefined;
-    const namesake = keys.find((key) => snakeCase(key.name) === snakeCase(name));
-    return namesake ?? (snakeCase(name) === 'order_id' ? id : undefined);
-  }
-
-  return tables
-    .filter((table) => table !== orders)
-    .flatMap((table) => {
-      const links = table.columns.flatMap((column) => {
-        const target = targetOf(table, column);
-        return target ? [{ name: table.name, table, column, target }] : [];
-      });
-      return links.find(({ target }) => target === id) ?? links[0] ?? [];
-    });
+/** The columns that name one order. A partitioned table often has no unique index. */
+export function findId(orders: ShopTable): ShopColumn[] {
+  const key = primaryKey(orders);
+  return key.length === 0 && orders.partitioned ? bestNamed(orders.columns, /^id$/, /^order_id$/) : key;
 }

@@ -1,146 +1,101 @@
-import type { Entry } from './draft';
-import type { Child } from './find-orders';
-import { bestNamed, settingName, snakeCase, tableName } from './names';
-import { isNumber, type ShopColumn, type ShopTable } from './read-schema';
+import { type Entry, sentences } from './draft';
+import { type OrderLink, settleLinks } from './find-children';
+import { findQuantity, findReservations, lineCandidates, type Lines } from './find-lines';
+import { findStock, likeliest, type Stock } from './find-stock';
+import { guessCounters } from './guess-counters';
+import { guessLineFilter, guessStockFilter } from './guess-filters';
+import { guessOrder, guessQuantity } from './guess-lines';
+import { blankStock, describeSearch, doubtAbout, guessMatch, guessTo } from './guess-stock';
+import { fromColumns, joinSql, type Link, type Pair } from './links';
+import { listNames, tableName } from './names';
+import type { Shop } from './shop';
+import type { ShopTable } from './shop-schema';
 
-const QUANTITY = [
-  /^(quantity|qty)$/,
-  /^(product|sku|item|goods|buy)_(quantity|qty|num|count)$|^qty_ordered$/,
-  /^(count|num|units)$/,
-];
-const AMOUNT = '(stock|quantity|qty|count|units|inventory)';
-const counter = (words: string) => new RegExp(`^(${AMOUNT}_)?(${words})(_${AMOUNT})?$`);
-const HELD = counter('reserved|locked|lock|frozen|held|allocated');
-const AVAILABLE = counter('available|sellable|saleable|remaining');
-const ON_HAND = [counter('stock|inventory|in_stock|on_hand'), /^(quantity|qty)$/];
-const STOCK_TABLE = /(^|_)(stocks?|inventory|inventories)(_|$)/;
-const GOODS_TABLE = /(^|_)(products?|variants?|skus?|goods|items?|articles?|books?)$/;
+/** The release, and the table of lines that it reads. */
+export async function guessRelease(shop: Shop, when?: string): Promise<{ entry: Entry; lines?: ShopTable }> {
+  const { sampler, tables, orders, children } = shop;
+  const [lines = orderAsLine(shop), ...rivals] = lineCandidates(children, orders);
+  if (!lines) {
+    const advice = 'No table of order lines was found, so no stock is given back.';
+    return { entry: { key: 'release', value: [], advice } };
+  }
+  const links = await settleLinks(sampler, lines);
+  const toOrder = links.length === 1 ? links[0] : undefined;
 
-export type Lines = Child & { quantity: ShopColumn };
-
-interface Stock {
-  table: ShopTable;
-  match: [ofStock: ShopColumn, ofLine: ShopColumn][];
-  counters: Entry[];
-}
-
-export function findLines(children: Child[]): Lines | undefined {
-  const counted = children.flatMap((child) => {
-    const [quantity] = bestNamed(child.table.columns.filter(isNumber), ...QUANTITY);
-    return quantity && !/refund|return|ship|invoice|cart|log|history|movement/i.test(child.name)
-      ? { ...child, quantity }
-      : [];
-  });
-  return bestNamed(counted, /(^|_)(items?|lines?|details?|products?|goods)$/, /./)[0];
-}
-
-export function guessRelease(tables: ShopTable[], children: Child[], lines: Lines): Entry[] {
   // A table with a row for each order records stock movements; it does not count stock.
-  const others = tables.filter((table) => !children.some((child) => child.table === table));
-  const candidates = others.flatMap((table) => readAsStock(table, lines.table) ?? []);
-  const [stock, rival] = likeliest(candidates);
-  const from = [
-    { key: 'from', value: tableName(lines.table) },
-    { key: 'order', value: settingName(lines.column.name) },
-    { key: 'quantity', value: settingName(lines.quantity.name) },
-  ];
-  if (
-    stock &&
-    !rival &&
-    /reserv|hold/i.test(lines.name) &&
-    !stock.counters.some(({ key }) => key === 'subtract')
-  ) {
-    const advice =
-      'These rows look like reservations, and adding them to a count that they never lowered would invent stock. ' +
-      `If they did lower it, name ${tableName(stock.table)} and its counter; if not, remove "release" and delete them under "then".`;
-    return [...from, { key: 'to', advice }];
-  }
-  if (!stock || rival) {
-    const choice = rival ? `: one of ${candidates.map(({ table }) => tableName(table)).join(', ')}` : '';
-    return [
-      ...from,
-      {
-        key: 'to',
-        advice: `The table that counts stock${choice}. If orders hold no stock, remove "release".`,
-      },
-      {
-        key: 'match',
-        advice: 'Each key column of that table with its line column, as in { sku: sku_code }.',
-      },
-      { key: 'add', advice: 'Its count of available units. For a count of held units, use "subtract".' },
-    ];
-  }
-  const match = stock.match.map(([ofStock, ofLine]) => ({
-    key: settingName(ofStock.name),
-    value: settingName(ofLine.name),
-  }));
-  return [
-    ...from,
-    { key: 'to', value: tableName(stock.table) },
-    { key: 'match', value: match, note: 'Stock column: line column.' },
-    ...stock.counters,
-  ];
-}
-
-/** A table of stock rather than of goods; then the finest, such as a product's variant over the product. */
-function likeliest(candidates: Stock[]): Stock[] {
-  const named = candidates.filter(({ table }) => STOCK_TABLE.test(snakeCase(table.name)));
-  const best = named.length > 0 ? named : candidates;
-  const refersTo = (table: ShopTable, target: ShopTable) =>
-    table !== target &&
-    table.columns.some((column) => target.columns.some((key) => pointsAt(column, target, key)));
-  return best.filter(({ table }) => !best.some((other) => refersTo(other.table, table)));
-}
-
-function readAsStock(table: ShopTable, lines: ShopTable): Stock | undefined {
-  if (![STOCK_TABLE, GOODS_TABLE].some((pattern) => pattern.test(snakeCase(table.name)))) return undefined;
-  const counters = guessCounters(table);
-  const matches = table.indexes
-    .filter(({ unique, partial }) => unique && !partial)
-    .map((index) => ({
-      size: index.columns.length,
-      pairs: table.columns
-        .filter(({ name }) => index.columns.includes(name))
-        .flatMap((key): Stock['match'] => {
-          const column = lines.columns.find((line) => pointsAt(line, table, key) || holdsTheSame(line, key));
-          return column ? [[key, column]] : [];
-        }),
-    }));
-  const match = matches.find(({ size, pairs }) => pairs.length === size)?.pairs;
-  return match && counters.length > 0 ? { table, match, counters } : undefined;
-}
-
-function pointsAt({ name, references }: ShopColumn, table: ShopTable, key: ShopColumn): boolean {
-  if (references) return references.some(({ oid, column }) => oid === table.oid && column === key.name);
-  // variant_id for product_variants.id, and sku_id for pms_sku_stock.id.
-  const stem = /([a-z]+)_id$/.exec(snakeCase(name))?.[1];
-  return (
-    snakeCase(key.name) === 'id' &&
-    !!stem &&
-    new RegExp(`(^|_)${stem}s?(_stock)?$`).test(snakeCase(table.name))
+  const others = tables.filter(
+    (table) => table !== orders && !children.some((child) => child.table === table),
   );
-}
+  const reservation = findReservations(others, lines.table).find(({ link }) => link)?.link;
+  const source = reservation?.from ?? lines.table;
+  const candidates = await findStock(sampler, others, source, orders);
+  const [best, second] = likeliest(candidates);
+  const stock = second ? undefined : best;
+  const doubt = stock ? doubtAbout(orders, stock) : describeSearch(others, source, likeliest(candidates));
 
-function holdsTheSame(line: ShopColumn, key: ShopColumn): boolean {
-  if (line.references && key.references) {
-    return line.references.some((a) => key.references?.some((b) => a.oid === b.oid && a.column === b.column));
-  }
-  const [lineName, keyName] = [line, key].map(({ name }) => snakeCase(name).replace(/_(code|id)$/, ''));
-  return lineName === keyName && keyName !== 'id';
-}
-
-function guessCounters({ columns }: ShopTable): Entry[] {
-  const numbers = columns.filter(isNumber);
-  const [held] = bestNamed(numbers, HELD);
-  // Beside a held count, a plain "stock" is usually what is on the shelf, which placing an order leaves alone.
-  const [available] = held ? bestNamed(numbers, AVAILABLE) : bestNamed(numbers, AVAILABLE, ...ON_HAND);
-  const entry = (key: string, { name }: ShopColumn, change: string): Entry => ({
-    key,
-    value: settingName(name),
-    advice: `Right only if placing an order, not paying for it, ${change} ${settingName(name)}.`,
-  });
-  return [
-    ...(held ? [entry('subtract', held, 'raises')] : []),
-    ...(available ? [entry('add', available, 'lowers')] : []),
+  const value = [
+    guessFrom(lines, rivals, toOrder, reservation, stock),
+    guessOrder(shop, lines, links),
+    ...(await guessLineFilter(sampler, source, reservation ? undefined : toOrder, stock)),
+    guessQuantity(source, findQuantity(source)),
+    ...(stock && !doubt
+      ? [
+          guessTo(stock, candidates, findReservations(tables, source)),
+          guessMatch(stock),
+          ...(await guessStockFilter(sampler, others, stock)),
+          ...(await guessCounters(sampler, stock, toOrder && when ? { toOrder, when } : undefined)),
+        ]
+      : blankStock(doubt)),
   ];
+  return { entry: { key: 'release', value }, lines: lines.table };
+}
+
+/** An order for one product has no lines: it names the product and the quantity itself. */
+function orderAsLine({ orders, id }: Shop): Lines | undefined {
+  const quantity = findQuantity(orders);
+  if (!quantity || /^number$/i.test(quantity.name) || id.length === 0) return undefined;
+  const pairs = id.map((column): Pair => [column, column]);
+  const link = { from: orders, to: orders, pairs, declared: true, named: true, missing: [], unique: true };
+  return { name: orders.name, table: orders, links: [link], quantity };
+}
+
+function guessFrom(
+  lines: Lines,
+  rivals: Lines[],
+  toOrder?: OrderLink,
+  reservation?: Link,
+  stock?: Stock,
+): Entry {
+  const key = 'from';
+  const query = (sql: string) => [{ key: 'sql', value: sql }];
+  if (reservation && toOrder) {
+    const { from: table } = reservation;
+    const order = fromColumns(toOrder).filter(
+      ({ name }) => !table.columns.some((column) => column.name === name),
+    );
+    const columns = ['r.*', ...order.map(({ sql }) => `l.${sql}`)].join(', ');
+    return {
+      key,
+      value: query(
+        `SELECT ${columns} FROM ${table.sql} r\nJOIN ${lines.table.sql} l ON ${joinSql(reservation, 'r', 'l')}`,
+      ),
+      advice: `${tableName(table)} seems to record the stock that each line reserved. If the shop deletes those rows when it cancels an order, do so under "then".`,
+    };
+  }
+  if (stock && stock.fromOrder.length > 0 && toOrder) {
+    const columns = stock.fromOrder.map(([{ sql }]) => `o.${sql}`).join(', ');
+    return {
+      key,
+      value: query(
+        `SELECT l.*, ${columns} FROM ${lines.table.sql} l\nJOIN ${toOrder.to.sql} o ON ${joinSql(toOrder, 'l', 'o')}`,
+      ),
+      advice: `Each line is taken to use the stock of its order's ${listNames(stock.fromOrder.map(([column]) => column))}.`,
+    };
+  }
+  const advice = sentences(
+    lines.table === toOrder?.to && 'Each order is taken to be its own single line.',
+    rivals.length > 0 &&
+      `Should be the rows that took stock. These have quantities for an order too: ${listNames(rivals.map(({ table }) => table))}.`,
+  );
+  return { key, value: tableName(lines.table), advice };
 }

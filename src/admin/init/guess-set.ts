@@ -1,47 +1,57 @@
-import type { Entry } from './draft';
-import { guessUnit } from './guess-due';
-import type { Status } from './guess-when';
-import { bestNamed } from './names';
+import { type Entry, sentences } from './draft';
+import { readUnit } from './guess-due';
+import type { Standing } from './guess-when';
+import { bestNamed, listNames } from './names';
+import { epochNowSql } from './queries';
 import { describeLabels } from './read-labels';
-import { isNumber, isTimestamp, type ShopColumn, type ShopTable } from './read-schema';
-import type { Sampler } from './sample-rows';
+import { findVersion } from './revisions';
+import type { Shop } from './shop';
+import { isNumber, isTimestamp, type ShopColumn } from './shop-schema';
 import { CLOSED } from './status-words';
 
-const VERSION = /^((lock|row)_)?version$|^opt_?lock$/;
-const UPDATED = /^(last_)?(updated?|modified|modify)(_(at|on|time|date))?$|^gmt_modified$/;
+const UPDATED =
+  /^(last_)?(updated?|modified|modify)(_(at|on|time|date))?$|^(gmt|date)_(modified|upd|updated)$|^write_date$/;
 const CLOSED_AT = /^(cancell?ed|cancel|closed?)_(at|on|time)$/;
 
 /** The change that closes an order, with the upkeep that the shop's ORM would have done. */
-export async function guessSet(
-  sampler: Sampler,
-  orders: ShopTable,
-  status: Status | undefined,
-): Promise<Entry> {
+export async function guessSet(shop: Shop, { status, closedFlag }: Standing): Promise<Entry> {
+  const { tables, orders, children } = shop;
   const [closed] = bestNamed(status?.labels ?? [], ...CLOSED);
-  const upkeep = bestNamed(orders.columns.filter(isNumber), VERSION).map(
-    ({ sql, nullable }) => `${sql} = ${nullable ? `coalesce(${sql}, 0)` : sql} + 1`,
-  );
-  for (const column of [UPDATED, CLOSED_AT].flatMap((pattern) =>
-    bestNamed(orders.columns, pattern).slice(0, 1),
-  )) {
-    const now = await nowFor(sampler, orders, column);
-    if (now) upkeep.push(`${column.sql} = ${now}`);
+  const closing = closedFlag
+    ? `${closedFlag.sql} = ${closedFlag.kind === 'boolean' ? 'true' : '1'}`
+    : `${status?.column.sql ?? 'status'} = ${closed?.sql ?? '…'}`;
+  const version = findVersion(tables, orders, children);
+  const changes = [closing, ...(version?.sharedWith.length === 0 ? [raise(version.column)] : [])];
+  const writable = orders.columns.filter(({ generated }) => !generated);
+  for (const column of [UPDATED, CLOSED_AT].flatMap((pattern) => bestNamed(writable, pattern).slice(0, 1))) {
+    const now = await nowFor(shop, column);
+    if (now) changes.push(`${column.sql} = ${now}`);
   }
 
-  const changes = [`${status?.column.sql ?? 'status'} = ${closed?.sql ?? '…'}`, ...upkeep];
-  if (closed) {
-    return {
-      key: 'set',
-      value: changes.join(',\n'),
-      advice: 'Should match what the shop writes when it cancels an order.',
-    };
+  const statuses = bestNamed(orders.columns, /(^|_)(status|state)$/).filter(
+    (column) => column !== status?.column && !/delete/i.test(column.name),
+  );
+  const notes = [
+    statuses.length > 0 && `It may also change ${listNames(statuses)}.`,
+    version &&
+      (version.sharedWith.length > 0
+        ? `${version.column.sql} is left alone, as it may be a revision that ${listNames(version.sharedWith)} refer to. If it is an optimistic lock, add ${raise(version.column)}.`
+        : `${version.column.sql} is taken for an optimistic lock.`),
+  ];
+  if (closed ?? closedFlag) {
+    const advice = sentences('Should match what the shop writes when it cancels an order.', ...notes);
+    return { key: 'set', value: changes.join(',\n'), advice };
   }
-  const values = status ? describeLabels(status.column, status.labels) : '';
-  return { key: 'set', advice: `SQL that closes an order, such as ${changes.join(', ')}. ${values}`.trim() };
+  const wanted = `SQL that closes an order as the shop does, such as ${changes.join(', ')}.`;
+  return { key: 'set', advice: sentences(wanted, status && describeLabels(status), ...notes) };
 }
 
-async function nowFor(sampler: Sampler, orders: ShopTable, column: ShopColumn): Promise<string | undefined> {
+function raise({ sql, nullable }: ShopColumn): string {
+  return `${sql} = ${nullable ? `coalesce(${sql}, 0)` : sql} + 1`;
+}
+
+async function nowFor(shop: Shop, column: ShopColumn): Promise<string | undefined> {
   if (isTimestamp(column)) return 'now()';
-  const unit = isNumber(column) ? (await guessUnit(sampler, orders, column)).value : undefined;
-  return unit && `floor(extract(epoch FROM now())${unit === 'ms' ? ' * 1000' : ''})`;
+  const unit = isNumber(column) ? await readUnit(shop, column) : undefined;
+  return unit && epochNowSql(unit);
 }

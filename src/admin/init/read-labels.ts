@@ -1,28 +1,58 @@
-import { literal } from '../../database/sql-text';
-import { isNumber, type ShopColumn, type ShopTable } from './read-schema';
+import { linkTo } from './links';
+import { bestNamed } from './names';
+import { valueSql } from './queries';
 import type { Sampler } from './sample-rows';
+import type { ShopColumn, ShopTable } from './shop-schema';
 
 /** A value that a status column can hold. */
 export interface Label {
   sql: string;
-  /** What it means: the value itself or, for a number, the word that the column's comment gives it. */
+  value: string;
+  /** What it means: the value itself, or the word that the column's comment or a table of statuses gives it. */
   name: string;
 }
 
-/** From the column's enum or check constraint; failing those, from its rows, default and comment. */
-export async function readLabels(sampler: Sampler, table: ShopTable, column: ShopColumn): Promise<Label[]> {
-  if (isNumber(column)) {
-    const meanings = meaningsIn(column.comment ?? '');
-    const initial = /^\(?'?(-?\d+)\b/.exec(column.default ?? '')?.slice(1) ?? [];
-    const values = new Set([...meanings.keys(), ...initial, ...(await sampler.values(table, column))]);
-    return [...values].map((value) => ({ sql: value, name: meanings.get(value) ?? value }));
-  }
-  const allowed = column.enumLabels ?? stringsIn(column.checks?.find(isListOfValues) ?? '');
+export interface Status {
+  column: ShopColumn;
+  labels: Label[];
+}
+
+/** The first column with such a name. `tables` are searched for one that names its values. */
+export async function readStatus(
+  sampler: Sampler,
+  table: ShopTable,
+  patterns: RegExp[],
+  tables: ShopTable[] = [],
+): Promise<Status | undefined> {
+  const [column] = bestNamed(
+    table.columns.filter(({ kind }) => ['number', 'text', 'uuid'].includes(kind)),
+    ...patterns,
+  );
+  if (!column) return undefined;
+  const meanings = (await lookUp(sampler, table, column, tables)) ?? meaningsIn(column.comment ?? '');
+  // In a text column, a comment may number the states without those numbers being stored.
+  const explained = column.kind === 'number' || meanings.has(column.initial ?? '') ? meanings.keys() : [];
   const values =
-    allowed.length > 0
-      ? allowed
-      : [...stringsIn(column.default ?? ''), ...(await sampler.values(table, column))];
-  return [...new Set(values)].map((value) => ({ sql: literal(value).trim(), name: value }));
+    column.allowed.length > 0
+      ? column.allowed
+      : [...explained, column.initial ?? [], ...(await sampler.values(table, column))].flat();
+  const labels = [...new Set(values)].map((value) => ({
+    sql: valueSql(column, value),
+    value,
+    name: meanings.get(value) ?? value,
+  }));
+  return { column, labels };
+}
+
+async function lookUp(sampler: Sampler, table: ShopTable, column: ShopColumn, tables: ShopTable[]) {
+  for (const names of bestNamed(tables, /(status|statuses|states?|methods?|types?)$/)) {
+    const [held, key] = linkTo(table, names)?.pairs.at(-1) ?? [];
+    const [name] = bestNamed(names.columns, /^(code|slug)$/, /(^|_)(name|label|title)$/);
+    if (held !== column || !key || !name || name.kind !== 'text') continue;
+    const rows = await sampler.latest(names, [key, name], 50);
+    return new Map(rows.reverse().map(([value, word]) => [value ?? '', word ?? '']));
+  }
+  return undefined;
 }
 
 export function isIn(columnSql: string, labels: Label[]): string {
@@ -30,22 +60,18 @@ export function isIn(columnSql: string, labels: Label[]): string {
   return labels.length === 1 ? `${columnSql} = ${values}` : `${columnSql} IN (${values})`;
 }
 
-export function describeLabels(column: ShopColumn, labels: Label[]): string {
-  if (labels.length === 0) return `No value of ${column.sql} was found.`;
-  const values = labels.map(({ sql, name }) => (isNumber(column) && name !== sql ? `${sql} (${name})` : sql));
-  return `Values of ${column.sql}: ${values.join(', ')}.`;
+export function listLabels(labels: Label[]): string {
+  return labels.map(({ sql, value, name }) => (name === value ? sql : `${sql} (${name})`)).join(', ');
 }
 
-function isListOfValues(check: string): boolean {
-  return check.includes('= ANY') && !check.includes('NOT (');
-}
-
-function stringsIn(sql: string): string[] {
-  return [...sql.matchAll(/'((?:[^']|'')*)'/g)].map(([, text = '']) => text.replaceAll("''", "'"));
+export function describeLabels({ column, labels }: Status): string {
+  return labels.length === 0
+    ? `No value of ${column.sql} was found.`
+    : `Values of ${column.sql}: ${listLabels(labels)}.`;
 }
 
 /** Reads comments such as "0 = unpaid, 1 = paid" and "订单状态：0->待付款；4->已关闭". */
-function meaningsIn(comment: string): Map<string, string> {
+export function meaningsIn(comment: string): Map<string, string> {
   // In "unpaid 0 paid 1" each number would be given the next one's word, so every number must have one.
   const pairs = [...comment.matchAll(/((?<![\p{L}\d])-?\d+|\d+)[\s=:：>.)、-]*(\p{L}[\p{L}_ ]*)?/gu)];
   if (pairs.some(([, , word]) => word === undefined)) return new Map();

@@ -2,6 +2,7 @@ import { Document, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import type { Entry } from './draft';
 
 const COMMENT_WIDTH = 100;
+const SQL_KEYS = ['when', 'set', 'sql', 'where', 'stockWhere'];
 
 const HEADER = ` Written by "order-timeout init" from the database's tables.
  CHECK marks a guess. FILL IN marks a blank: nothing runs until it has a value.
@@ -11,7 +12,7 @@ const HEADER = ` Written by "order-timeout init" from the database's tables.
 export function writeYaml(rule: Entry[]): string {
   const document = new Document(toMap([{ key: 'rules', value: [{ key: 'close-unpaid', value: rule }] }]));
   document.commentBefore = HEADER;
-  return document.toString({ nullStr: '', lineWidth: 0 });
+  return document.toString({ nullStr: '', lineWidth: 0, flowCollectionPadding: false });
 }
 
 function toMap(entries: Entry[]): YAMLMap {
@@ -26,10 +27,13 @@ function toMap(entries: Entry[]): YAMLMap {
 }
 
 function toNode({ key, value }: Entry): unknown {
+  if (typeof value === 'object' && 'list' in value) {
+    return Object.assign(new YAMLSeq(), { flow: true, items: value.list.map((item) => new Scalar(item)) });
+  }
   if (!Array.isArray(value)) {
     const scalar = new Scalar(value ?? null);
     // In a block, no later edit of the SQL can be misread as YAML.
-    if (value !== undefined && (key === 'when' || key === 'set')) scalar.type = Scalar.BLOCK_LITERAL;
+    if (value !== undefined && SQL_KEYS.includes(key)) scalar.type = Scalar.BLOCK_LITERAL;
     return scalar;
   }
   if (value.length === 0) return new Scalar(null);
