@@ -1,7 +1,7 @@
 import { PAGE_SIZE, POLLER_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { classify } from '../database/errors';
-import { epochMs } from '../database/sql-text';
+import { epochMs, intervalMs } from '../database/sql-text';
 import { awaitingFiring, paused } from '../rules/conditions';
 import type { Rule } from '../rules/rule';
 import { inRuleTransaction } from '../rules/rule-transaction';
@@ -16,6 +16,8 @@ type Cursor = [position: string, id: string];
 export interface Search {
   /** How long ago the deadline must have passed. A negative margin also lists upcoming rows. */
   marginMs: number;
+  /** Only rows that fell due within this time. */
+  withinMs?: number;
   limit?: number;
   newestFirst?: boolean;
   /** For a rule without `set`, search all the way back to its `since`, and not only the last day. */
@@ -52,18 +54,20 @@ export async function findDue(engine: Engine, rule: Rule, search: Search, source
 }
 
 async function readPage(db: Database, rule: Rule, search: Search): Promise<Page> {
-  const { marginMs, limit = PAGE_SIZE, newestFirst = false, after } = search;
+  const { marginMs, withinMs, limit = PAGE_SIZE, newestFirst = false, after } = search;
   const { id, deadline, table } = rule;
   const [order, beyond, last] = newestFirst ? ['DESC', '<', 'min'] : ['ASC', '>', 'max'];
   const [column, position] = [deadline.column.sql, `$1::${deadline.column.type}`];
   const onward = `${column} ${beyond}= ${position} AND (${column} ${beyond} ${position} OR ${id.textSql} ${beyond} $2)`;
+  const recent = withinMs === undefined ? 'true' : deadline.notBefore(`(now() - ${intervalMs(withinMs)})`);
   const upcomingAt = `CASE WHEN ${deadline.reachedBy('now()')} THEN NULL ELSE ${deadline.dueMs} END`;
   // As one row, because Prisma copies each row several times.
   const text = `
     SELECT coalesce(json_agg(id), '[]') AS ids, ${last}(position)::text AS position, ${epochMs('clock_timestamp()')} AS "nowMs",
            json_object_agg(id, due) FILTER (WHERE due IS NOT NULL) AS upcoming
     FROM (SELECT ${id.textSql} AS id, ${column} AS position, ${marginMs < 0 ? upcomingAt : 'NULL::float8'} AS due
-          FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs, search.backToSince)} AND NOT ${paused(rule)} AND ${after ? onward : 'true'}
+          FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs, search.backToSince)} AND NOT ${paused(rule)} 
+            AND ${recent} AND ${after ? onward : 'true'}
           ORDER BY 2 ${order}, 1 ${order} LIMIT ${limit}) ot_page`;
   type Row = { ids: string[]; position: string; nowMs: number; upcoming: Record<string, number> | null };
   const read = async (rows: Promise<Row[]>) => ({ ...((await rows)[0] as Row), readAtMs: performance.now() });

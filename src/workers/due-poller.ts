@@ -128,16 +128,20 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     await this.fire(ids, pass);
   }
 
-  /** The newest deadlines get a turn between batches, so that old rows which are slow to fail cannot starve them. */
+  /**
+   * One lane starts from the newest rows, and those that fall due meanwhile get a turn between batches, so that old
+   * rows which are slow to fail cannot starve them.
+   */
   private async fireBacklog(ids: string[], pass: Pass): Promise<void> {
-    const newest = { marginMs: 0, newestFirst: true, limit: tuning.WAKE_UP_BATCH };
+    const listedAtMs = this.search.atMs - (pass.source === 'sweep' ? tuning.SWEEP_MARGIN_MS : 0);
     let turnAtMs = performance.now() + tuning.TURN_MS;
-    const lane = async (): Promise<void> => {
+    const lane = async (_: unknown, index: number): Promise<void> => {
       while (ids.length > 0 && !pass.signal.aborted) {
-        await this.fire(ids.splice(0, tuning.POLLER_BATCH), pass);
+        await this.fire(ids.splice(index === 0 ? 0 : -tuning.POLLER_BATCH, tuning.POLLER_BATCH), pass);
         if (performance.now() < turnAtMs || ids.length === 0) continue;
         turnAtMs = performance.now() + tuning.TURN_MS;
-        await this.fire((await findDue(this.parts.engine, this.rule, newest, pass.source)).due, pass);
+        const since = { marginMs: 0, withinMs: performance.now() - listedAtMs, limit: tuning.POLLER_BATCH };
+        await this.fire((await this.find(since, pass)).due, pass);
       }
     };
     this.setBacklog(true);

@@ -55,8 +55,7 @@ export class WakeUpConsumer {
       await this.consume(signal);
       return false;
     });
-    const throttle = () =>
-      void this.subscription?.narrow(pollers.some(({ busy, hasBacklog }) => busy && hasBacklog));
+    const throttle = () => void this.subscription?.narrow(pollers.some(({ hasBacklog }) => hasBacklog));
     for (const poller of pollers) poller.on('backlog', throttle);
   }
 

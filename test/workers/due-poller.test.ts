@@ -155,5 +155,6 @@ test('a row that falls due during a slow backlog does not wait for its end', asy
     0,
     batches.findIndex(({ ids }) => ids.includes(id)),
   );
+  expect(batches[1].ids.at(-1)).toBe('40000');
   expect(before.flatMap(({ ids }) => ids).length).toBeLessThan(30_000);
 });
