@@ -29,7 +29,8 @@ export async function* pagesOfHolds(
 /** Those of the ids whose holds still matter: the row waits to fire, at the deadline that it was held for. */
 export async function findLiveHolds(tx: Sql, rule: Rule, ids: string[]): Promise<string[]> {
   const { id } = rule;
-  const waits = `${holdOf(rule, '1')} IS NOT NULL AND ${eligible(rule)} AND ${unmarked(rule)}`;
+  // The deadline comes first: where its SQL raises, so must this, or the hold that says so would count as stale.
+  const waits = `${rule.deadline.dueMs} IS NOT NULL AND ${holdOf(rule, '1')} IS NOT NULL AND ${eligible(rule)} AND ${unmarked(rule)}`;
   // A hold may date from when the rule had another key.
   const possible = ids.filter((each) => id.normalize(each) !== undefined);
   const text = `SELECT ${id.textSql} AS id FROM ${id.from} WHERE ${named(rule)} AND ${unindexed(waits)}`;

@@ -4,6 +4,10 @@ import { timestampOf } from './timestamp';
 
 const MAX_ENTRIES = 100;
 
+/** Not before the webhook's rest ends, and NULL where only `retry` ends it. */
+const NEXT_ATTEMPT =
+  'CASE WHEN rest.webhook IS NULL OR until < retry_at OR retry_at IS NULL THEN retry_at ELSE until END';
+
 type Event = NonNullable<Step['event']>;
 
 interface Entry {
@@ -82,9 +86,10 @@ function readWarnings(sql: Sql, ids: string[]) {
 function readDeliveries(sql: Sql, ids: string[]) {
   const { text, number, epochMs, oneOf, list } = sql.backend.dialect;
   return sql.rows<Omit<Event['webhooks'][number], 'retryAt'> & { id: string; retryAtMs: number | null }>(
-    `SELECT ${text('history_id')} AS id, webhook AS name, ${number('attempts')} AS attempts, reason,
-            ${epochMs('retry_at')} AS "retryAtMs"
-     FROM ${sql.own.deliveries} WHERE ${oneOf('history_id', '$1', 'bigint')} ORDER BY webhook`,
+    `SELECT ${text('history_id')} AS id, delivery.webhook AS name, ${number('attempts')} AS attempts, delivery.reason,
+            ${epochMs(NEXT_ATTEMPT)} AS "retryAtMs"
+     FROM ${sql.own.deliveries} delivery LEFT JOIN ${sql.own.webhookRests} rest ON rest.webhook = delivery.webhook
+     WHERE ${oneOf('history_id', '$1', 'bigint')} ORDER BY 2`,
     list(ids),
   );
 }

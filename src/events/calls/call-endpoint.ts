@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Sql } from '../../database/database';
+import { describeError } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { enterGate } from '../../firing/pause';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
@@ -10,7 +11,7 @@ import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
 import type { Answered } from '../request-queue';
 import { claimGoodRows, setAsideRows, unanswered, type RowEndpoint, type RowFailure } from '../row-endpoint';
 import type { RequestedRow } from '../row-line';
-import { buildRequest, UnfitValueError } from './build-request';
+import { buildRequest } from './build-request';
 import { callHandler } from './call-handler';
 import { deleteCalls, endClaims, openCalls, type OpenedCall } from './call-records';
 import { settleCalls } from './settle-calls';
@@ -44,8 +45,7 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
       try {
         claims.push({ ...claim, send: this.prepare(claim) });
       } catch (error) {
-        if (!(error instanceof UnfitValueError)) throw error;
-        unfit.push({ ...claim, reason: error.message });
+        unfit.push({ ...claim, reason: describeError(error) });
       }
     }
     await withdraw(
@@ -115,7 +115,7 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
   private prepare({ call: { id, data }, dueAtMs, dueValue }: Opened): CallClaim['send'] {
     const { name, own, action } = this.rule;
     const { request, handler, timeoutMs } = action.call;
-    if (isTooLarge(data)) throw new UnfitValueError(DATA_TOO_LARGE);
+    if (isTooLarge(data)) throw new Error(DATA_TOO_LARGE);
     const row = { rule: name, id, dueAtMs, data, idempotencyKey: uuidOf([own.schema, name, id, dueValue]) };
     if (handler) return (stop) => callHandler(handler, row, timeoutMs, stop);
     const built = { ...buildRequest(request, row), timeoutMs };
