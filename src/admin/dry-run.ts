@@ -1,10 +1,10 @@
 import type { Database } from '../database/database';
-import type { Log } from '../observe/log';
+import type { Lines } from '../database/firing-values';
 import { awaitingFiring, overdue, withinLookBack } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { countRows, findOverdue, type OverdueRow } from '../firing/find-overdue';
-import { readLines, readTotals, type Lines } from '../firing/read-lines';
-import type { Rule } from '../database/rule/rule';
+import type { Log } from '../observe/log';
 import { despiteRaisingRows } from './doctor/raising-rows';
 import { tryRule, type Trial } from './effects/try-rule';
 
@@ -75,8 +75,9 @@ export class DryRun {
       rule,
       async (tx) => {
         const batches: Lines[] = [];
-        for (const release of rule.releases) batches.push(await readTotals(tx, release, ids));
-        return readLines(tx, batches, ids);
+        for (const release of rule.releases)
+          batches.push(await tx.backend.firing.readTotals(tx, release, ids));
+        return tx.backend.firing.readLines(tx, batches, ids);
       },
       { readOnly: true },
     );

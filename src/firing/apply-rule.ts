@@ -1,18 +1,14 @@
 import type { Sql } from '../database/database';
-import { arrayValue } from '../database/sql-text';
+import type { LockBudget } from '../database/firing-steps';
+import type { Destinations, Lines, LockedRows, Written } from '../database/firing-values';
 import { tableLabel, type FollowUp, type Rule } from '../database/rule/rule';
+import { DATA_TOO_LARGE } from '../rules/row-data';
 import { changeRows, RowsError, requireIneligible } from './change-rows';
-import type { Applied, Destinations, FollowUpRun } from './engine';
-import type { LockBudget } from './lock-budget';
-import type { LockedRows } from './lock-rows';
-import { lockStock } from './lock-stock';
-import { readLines, type Lines } from './read-lines';
-import { findStock, releaseStock } from './release-stock';
+import type { Applied, FollowUpRun } from './engine';
+import { findStock } from './find-stock';
 import { ReleaseWarnings } from './release-warnings';
 import { requireUnique } from './require-unique';
 import type { Source } from './source';
-import { storeData } from './store-data';
-import { noteUnmatched, writeHistory, type Written } from './write-history';
 
 export interface Application {
   rule: Rule;
@@ -36,20 +32,20 @@ export async function applyRule(tx: Sql, application: Application): Promise<Appl
 
   const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
   const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases };
-  const written = await writeHistory(tx, destinations, heading, entries);
+  const written = await tx.backend.firing.writeHistory(tx, destinations, heading, entries);
   await requireUnique(tx, rule, ids);
   const warnings = new ReleaseWarnings(tx, rule.name, ids, written);
   const matched = await findStockOf(tx, rule, ids, written, warnings);
 
   const followUps: FollowUpRun[] = [];
   for (const followUp of rule.followUps.slice(0, rule.followUpsBeforeRelease))
-    followUps.push(await budget.run(() => runFollowUp(tx, followUp, ids)));
+    followUps.push(await budget.run(() => runFollowUp(tx, followUp, rule, ids)));
 
   // As late as possible: from here to the commit, checkouts on these stock rows wait.
-  if (matched.length > 0) await lockStock(tx, matched, budget);
+  if (matched.length > 0) await budget.lockStock(matched);
   await giveBack(tx, matched, warnings);
   for (const followUp of rule.followUps.slice(rule.followUpsBeforeRelease))
-    followUps.push(await runFollowUp(tx, followUp, ids));
+    followUps.push(await runFollowUp(tx, followUp, rule, ids));
 
   if (rule.action.type === 'set' && (suspect || rule.triggered || followUps.length > 0))
     await requireIneligible(tx, rule, ids);
@@ -66,16 +62,17 @@ async function findStockOf(
   written: Written,
   warnings: ReleaseWarnings,
 ): Promise<Lines[]> {
-  await storeData(tx, rule, written, ids);
+  const tooLarge = rule.data ? await tx.backend.firing.storeData(tx, rule, written, ids) : [];
+  if (tooLarge.length > 0) throw new RowsError(tooLarge, DATA_TOO_LARGE);
   const stock = [];
   for (const batch of written.toRelease) stock.push(await findStock(tx, batch));
   const matched = stock.map((found) => found.matched);
-  const unmatched = await readLines(
+  const unmatched = await tx.backend.firing.readLines(
     tx,
     stock.map((found) => found.unmatched),
     ids,
   );
-  await noteUnmatched(tx, rule.name, written, unmatched);
+  await tx.backend.firing.noteUnmatched(tx, rule.name, written, unmatched);
   warnings.addUnmatched(unmatched);
   await warnings.addFractions(matched);
   await warnings.store();
@@ -86,7 +83,7 @@ async function giveBack(tx: Sql, matched: Lines[], warnings: ReleaseWarnings): P
   const shortages = [];
   for (const batch of matched) {
     const { stock, subtract = '', belowZero } = batch.release;
-    const short = await releaseStock(tx, batch);
+    const short = await tx.backend.firing.releaseStock(tx, batch);
     if (belowZero === 'fail' && short.length > 0) {
       const reason = `its release would take ${tableLabel(stock)}.${subtract} below zero. Correct the count.`;
       throw new RowsError(await warnings.addShortages(short), reason);
@@ -97,8 +94,8 @@ async function giveBack(tx: Sql, matched: Lines[], warnings: ReleaseWarnings): P
   await warnings.store();
 }
 
-async function runFollowUp(tx: Sql, { sql, takesIds }: FollowUp, ids: string[]): Promise<FollowUpRun> {
+async function runFollowUp(tx: Sql, followUp: FollowUp, rule: Rule, ids: string[]): Promise<FollowUpRun> {
   const startMs = performance.now();
-  const rowsTouched = await tx.run(sql, ...(takesIds ? [arrayValue(ids)] : []));
+  const rowsTouched = await tx.backend.firing.runFollowUp(tx, followUp, rule, ids);
   return { tookMs: performance.now() - startMs, rowsTouched };
 }

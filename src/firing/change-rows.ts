@@ -1,13 +1,6 @@
 import type { Sql } from '../database/database';
-import { arrayValue, identifier, literal } from '../database/sql-text';
-import { named, unindexed } from '../database/rule/conditions';
+import type { Changed } from '../database/firing-values';
 import type { Rule } from '../database/rule/rule';
-
-export interface Changed {
-  rows: { id: string; event?: string; data?: string | null }[];
-  /** `when` still seems to hold for one of them. A subquery in it has not seen the change yet. */
-  suspect: boolean;
-}
 
 /** These rows cannot fire, for the reason in the message. The others of their batch can. */
 export class RowsError extends Error {
@@ -24,7 +17,7 @@ export class RowsError extends Error {
  * must follow the one that took the locks: only a later snapshot sees a payment committed in between.
  */
 export async function changeRows(tx: Sql, rule: Rule, ids: string[], verdict: string): Promise<Changed> {
-  const changed = await change(tx, rule, ids, verdict);
+  const changed = await tx.backend.firing.change(tx, rule, ids, verdict);
   if (changed.rows.length < ids.length) {
     const done = new Set(changed.rows.map(({ id }) => id));
     const others = ids.filter((id) => !done.has(id));
@@ -39,34 +32,6 @@ export function requireIneligible(tx: Sql, rule: Rule, ids: string[]): Promise<v
   return refuseRows(tx, rule, ids, rule.when, reason);
 }
 
-async function change(tx: Sql, rule: Rule, ids: string[], verdict: string): Promise<Changed> {
-  const statement = changeSql(rule, `${named(rule)} AND ${unindexed(verdict)}`);
-  // Postgres allows no change inside WITH to a table that it rewrites.
-  if (rule.table.rewritten || rule.definition.preset?.eventColumns) {
-    const rows = await tx.rows<{ id: string; suspect: boolean }>(statement, arrayValue(ids));
-    return { rows, suspect: rows.some(({ suspect }) => suspect) };
-  }
-  // As one row, because Prisma copies each row several times.
-  const [all] = await tx.rows<{ ids: string[] | null; suspect: boolean | null }>(
-    `WITH ot_changed AS (${statement}) SELECT json_agg(id) AS ids, bool_or(suspect) AS suspect FROM ot_changed`,
-    arrayValue(ids),
-  );
-  return { rows: all?.ids?.map((id) => ({ id })) ?? [], suspect: all?.suspect ?? false };
-}
-
-function changeSql(rule: Rule, where: string): string {
-  const { table, id, action } = rule;
-  if (action.type !== 'set') {
-    return `INSERT INTO ${rule.own.markers} (rule, row_id, due_value)
-            SELECT ${literal(rule.name)}, ${id.textSql}, ${rule.deadline.value} FROM ${table.sql} WHERE ${where}
-            ON CONFLICT DO NOTHING RETURNING row_id AS id, false AS suspect`;
-  }
-  const own = rule.definition.preset?.eventColumns;
-  const event = own ? `, ${identifier(own.type)} AS event, ${identifier(own.data)} AS data` : '';
-  return `UPDATE ${table.sql} SET ${action.assignments} WHERE ${where}
-          RETURNING ${id.textSql} AS id, ${unindexed(rule.when)} AS suspect${event}`;
-}
-
 async function refuseRows(
   tx: Sql,
   rule: Rule,
@@ -74,9 +39,6 @@ async function refuseRows(
   condition: string,
   reason: string,
 ): Promise<void> {
-  const [row] = await tx.rows<{ ids: string[] | null }>(
-    `SELECT json_agg(${rule.id.textSql}) AS ids FROM ${rule.table.sql} WHERE ${named(rule)} AND ${unindexed(condition)}`,
-    arrayValue(ids),
-  );
-  if (row?.ids) throw new RowsError(row.ids, reason);
+  const refused = await tx.backend.firing.findMeeting(tx, rule, ids, condition);
+  if (refused.length > 0) throw new RowsError(refused, reason);
 }

@@ -1,18 +1,19 @@
 import { classify } from '../database/errors';
-import { epochMs } from '../database/sql-text';
 import { holdOf, mayBeEligible } from '../database/rule/conditions';
 import type { Deadline } from '../database/rule/deadline';
 import type { Rule } from '../database/rule/rule';
 
 /** Stands in for a deadline whose SQL raises: the row counts as due, and its hold is kept under a value that none has. */
-const UNKNOWN: Deadline = {
-  column: { name: 'unknown', sql: '0::integer', type: 'integer' },
-  readsOtherRows: false,
-  dueMs: epochMs('now()'),
-  value: '-1e23',
-  reachedBy: () => 'true',
-  notBefore: () => 'true',
-};
+function unknownDeadline({ dialect }: Rule): Deadline {
+  return {
+    column: { name: 'unknown', sql: '(0 + 0)', type: 'integer' },
+    readsOtherRows: false,
+    dueMs: dialect.epochMs(dialect.now),
+    value: '-100000000000000000000000',
+    reachedBy: () => 'true',
+    notBefore: () => 'true',
+  };
+}
 
 /**
  * Runs a query over many rows of a rule. Where the shop's SQL raises on one of them, it runs the query again without
@@ -30,7 +31,11 @@ export async function despiteFailedRows<T>(rule: Rule, query: (rule: Rule) => Pr
 
 /** The rule without any of the shop's SQL that can raise. It takes in at least the rows that the rule does. */
 export function unjudged(rule: Rule): Rule {
-  return { ...rule, when: mayBeEligible(rule), deadline: isComputed(rule) ? UNKNOWN : rule.deadline };
+  return {
+    ...rule,
+    when: mayBeEligible(rule),
+    deadline: isComputed(rule) ? unknownDeadline(rule) : rule.deadline,
+  };
 }
 
 /** The rule, taking failed rows to be eligible without asking. */
@@ -41,13 +46,13 @@ export function sparingFailedRows(rule: Rule): Rule {
 }
 
 function sparingDeadline(rule: Rule): Deadline {
-  const { deadline } = rule;
+  const [{ deadline }, unknown] = [rule, unknownDeadline(rule)];
   const spare = (ifFailed: string, otherwise: string) => unlessFailed(unjudged(rule), ifFailed, otherwise);
   return {
     ...deadline,
     column: { ...deadline.column, sql: spare('NULL', deadline.column.sql) },
-    dueMs: spare(UNKNOWN.dueMs, deadline.dueMs),
-    value: rule.dialect.overRow(rule.table, spare(UNKNOWN.value, deadline.value)),
+    dueMs: spare(unknown.dueMs, deadline.dueMs),
+    value: rule.dialect.overRow(rule.table, spare(unknown.value, deadline.value)),
     reachedBy: (instant) => spare('true', deadline.reachedBy(instant)),
     notBefore: (instant) => spare('true', deadline.notBefore(instant)),
   };

@@ -1,12 +1,8 @@
-import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
+import type { Destinations, ReleaseWarning } from '../database/firing-values';
 import type { HoldState } from '../database/generated/enums';
 import type { Rule } from '../database/rule/rule';
-import type { ReleaseWarning } from './release-warnings';
 import type { Source } from './source';
-
-/** Where events go. */
-export type Destinations = Pick<Settings, 'webhooks' | 'brokerOff'>;
 
 /** What firing a rule needs. */
 export interface Engine extends Destinations {

@@ -25,7 +25,8 @@ export async function countRows(
   condition: string,
   limit?: number,
 ): Promise<number> {
-  const text = `SELECT count(*)::float8 AS count FROM (SELECT FROM ${rule.table.sql} WHERE ${condition} LIMIT ${limit ?? 'ALL'}) ot_rows`;
+  const rows = `SELECT 1 FROM ${rule.table.sql} WHERE ${condition} ${limit === undefined ? '' : `LIMIT ${limit}`}`;
+  const text = `SELECT ${rule.dialect.number('count(*)')} AS count FROM (${rows}) ot_rows`;
   const [row] = await inRuleTransaction(db, rule, (tx) => tx.rows<{ count: number }>(text), {
     readOnly: true,
   });

@@ -1,20 +1,14 @@
 import { LOCK_BUDGET_MS } from '../config/tuning';
 import type { Sql } from '../database/database';
 import { classify } from '../database/errors';
+import { NEEDS_LOCKED_ROW, type StockRow } from '../database/firing-values';
 import { mayFire } from '../database/rule/conditions';
 import type { Rule } from '../database/rule/rule';
-import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { applyRule } from './apply-rule';
 import type { Engine, Firing } from './engine';
+import { findStock } from './find-stock';
 import { Isolation, type Batch } from './isolate';
-import { LockBudget } from './lock-budget';
-import { lockRows } from './lock-rows';
-import { lockFreeStock, NEEDS_LOCKED_ROW, queueForOne } from './lock-stock';
-import { enterGate } from './pause';
-import { readTotals } from './read-lines';
-import { findStock } from './release-stock';
 import type { Source } from './source';
-import { ordersNeeding, type StockRow } from './stock-rows';
 
 export interface FireOptions {
   /** Wait briefly for rows that someone else has locked, instead of passing over them. */
@@ -67,25 +61,25 @@ export async function fire(
 /** Resolves to the batches that are left to try. */
 async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
   const { engine, rule, source, outcome, retry, wait } = job;
+  const steps = engine.db.backend.firing;
   const seen: { waiting?: Map<string, string>; locked?: string[] } = {};
   const transaction = async (tx: Sql) => {
     if (batch.queueFor) seen.waiting = await lockStockFirst(tx, job, batch.ids, batch.queueFor);
     const { waiting } = seen;
     const ids = waiting ? batch.ids.filter((id) => !waiting.has(id)) : batch.ids;
-    const locked = await lockRows(tx, rule, ids, wait);
+    const locked = await steps.lockRows(tx, rule, ids, wait && !waiting);
     outcome.paused = !locked;
     if (!locked) return undefined;
     seen.locked = [...locked.keys()];
     outcome.passedOver = outcome.passedOver.concat(without(rule, ids, seen.locked));
-    const budget = new LockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
+    const budget = steps.lockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
     const verdict = mayFire(rule, retry !== undefined);
     return applyRule(tx, { rule, source, locked, verdict, destinations: engine, budget });
   };
 
   let rest: Batch[] = [];
   try {
-    const options = { lockTimeoutMs: LOCK_BUDGET_MS, prelude: [enterGate(rule)] };
-    const applied = await inRuleTransaction(engine.db, rule, transaction, options);
+    const applied = await steps.transaction(engine.db, rule, transaction);
     if (applied?.firings.length) {
       outcome.fired = outcome.fired.concat(applied.firings);
       engine.observer.fired(rule, source, applied);
@@ -105,17 +99,19 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
  */
 async function lockStockFirst(
   tx: Sql,
-  { rule, retry }: Job,
+  { rule, retry, isolation }: Job,
   ids: string[],
   busy: StockRow[],
 ): Promise<Map<string, string>> {
+  const steps = tx.backend.firing;
   const wanted = [];
   for (const release of rule.releases)
-    wanted.push((await findStock(tx, await readTotals(tx, release, ids))).matched);
-  const budget = new LockBudget(tx, retry?.queueMs ?? 0);
-  await budget.stopWaiting();
-  await queueForOne(tx, busy, budget);
-  return ordersNeeding(tx, await lockFreeStock(tx, wanted), ids);
+    wanted.push((await findStock(tx, await steps.readTotals(tx, release, ids))).matched);
+  const stillBusy = await steps
+    .lockBudget(tx, isolation.patienceMs(retry?.queueMs))
+    .queueForStock(wanted, busy);
+  isolation.queued(busy, stillBusy);
+  return steps.ordersNeeding(tx, stillBusy, ids);
 }
 
 function without({ id: { normalize } }: Rule, ids: string[], locked: string[]): string[] {

@@ -1,14 +1,12 @@
-import { HALVINGS } from '../config/tuning';
+import { HALVINGS, LOCK_BUDGET_MS, RETRY_BATCH } from '../config/tuning';
 import { classify, describeError, isTimeout, serverError, type ErrorKind } from '../database/errors';
+import { NEEDS_LOCKED_ROW, StockError, type BadRow, type StockRow } from '../database/firing-values';
 import type { Rule } from '../database/rule/rule';
 import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { RowsError } from './change-rows';
 import type { Engine } from './engine';
-import { findBadRows, type BadRow } from './find-bad-rows';
-import { NEEDS_LOCKED_ROW } from './lock-stock';
 import { setAside } from './set-aside';
 import type { Source } from './source';
-import { ordersNeeding, StockError, type StockRow } from './stock-rows';
 
 export interface Batch {
   ids: string[];
@@ -19,6 +17,7 @@ export interface Batch {
 /** Finds the rows that made a batch fail, and sets them aside. One serves all the batches of one call to `fire`. */
 export class Isolation {
   private halvingsLeft = HALVINGS;
+  private queuedInVain = false;
 
   constructor(
     private readonly engine: Engine,
@@ -33,10 +32,15 @@ export class Isolation {
       const out = new Set(blamed);
       return { ids: ids.filter((id) => !out.has(id)) };
     };
+    const { db } = this.engine;
+    const steps = db.backend.firing;
     if (error instanceof StockError) {
       const { rows, state, message } = error;
-      const needs = await inRuleTransaction(this.engine.db, this.rule, (tx) => ordersNeeding(tx, rows, ids));
+      const needs = await inRuleTransaction(db, this.rule, (tx) => steps.ordersNeeding(tx, rows, ids));
       const rest = others(needs.keys());
+      // Each busy row would cost another rollback, so from here on the stock is locked before anything is written.
+      if (state === 'locked' && !queueFor && !steps.canLetGo)
+        return [...stockFirst(rest.ids, []), ...stockFirst([...needs.keys()], rows)];
       if (rest.ids.length < ids.length) {
         if (state === 'locked' && this.mayQueue && !queueFor)
           return [rest, { ids: [...needs.keys()], queueFor: rows }];
@@ -55,6 +59,17 @@ export class Isolation {
     return [{ ids: ids.slice(0, half) }, { ids: ids.slice(half) }];
   }
 
+  /** How long the next batch may queue for stock. A row that is stuck is waited for once, not once for each batch. */
+  patienceMs(ofRetry?: number): number {
+    return ofRetry ?? (this.queuedInVain ? 0 : LOCK_BUDGET_MS);
+  }
+
+  queued(busy: StockRow[], stillBusy: StockRow[]): void {
+    const nameOf = ({ total }: StockRow): string => JSON.stringify(total.slice(1));
+    const names = new Set(stillBusy.map(nameOf));
+    this.queuedInVain ||= busy.length > 0 && busy.every((row) => names.has(nameOf(row)));
+  }
+
   /** `needs` gives the stock row of each order. */
   async blameStock(needs: Map<string, string>, state: StockError['state'], cause: string): Promise<void> {
     const reasons = new Map([...needs].map(([id, stockRow]) => [id, `${cause} (${stockRow})`]));
@@ -66,7 +81,9 @@ export class Isolation {
       blamed.map((id) => ({ id, kind, message: describeError(error) }));
     if (error instanceof RowsError) return all(error.ids, 'row');
     if (ids.length === 1 || this.halvingsLeft === 0 || !serverError(error)) return all(ids, classify(error));
-    return isTimeout(error) ? [] : findBadRows(this.engine.db, this.rule, ids, 'fire');
+    return isTimeout(error)
+      ? []
+      : this.engine.db.backend.firing.findBadRows(this.engine.db, this.rule, ids, 'fire');
   }
 
   private async blame(rows: BadRow[]): Promise<void> {
@@ -78,4 +95,12 @@ export class Isolation {
     for (const state of ['locked', 'failed'] as const)
       await setAside(this.engine, this.rule, { state, reasons: reasons[state], source: this.source });
   }
+}
+
+/** In small batches, because each holds its stock rows from start to end. */
+function stockFirst(ids: string[], queueFor: StockRow[]): Batch[] {
+  return Array.from({ length: Math.ceil(ids.length / RETRY_BATCH) }, (_, index) => ({
+    ids: ids.slice(index * RETRY_BATCH, (index + 1) * RETRY_BATCH),
+    queueFor,
+  }));
 }

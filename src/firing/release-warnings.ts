@@ -1,35 +1,16 @@
 import type { Sql } from '../database/database';
-import { arrayValue } from '../database/sql-text';
+import type {
+  Lines,
+  OrderLine,
+  ReleaseWarning,
+  Shortage,
+  Totals,
+  WarningKind,
+  Written,
+} from '../database/firing-values';
 import { tableLabel, type Release } from '../database/rule/rule';
-import type { Lines, Totals } from './read-lines';
-import type { Written } from './write-history';
 
-export const WARNING_KINDS = ['no_lines', 'no_stock_row', 'below_zero', 'fraction_lost'] as const;
-export type WarningKind = (typeof WARNING_KINDS)[number];
-
-/** An order that fired, but whose stock may not be what the shop expects. */
-export interface ReleaseWarning {
-  id: string;
-  kind: WarningKind;
-  /** The lines concerned, in the form that history has. */
-  lines: unknown[];
-}
-
-/** A stock row whose `subtract` counter was less than a batch's total. */
-export interface Shortage {
-  release: Release;
-  total: Totals[number];
-  missing: number;
-}
-
-type Line = Record<string, string | number | null>;
-
-interface OrderLine {
-  id: string;
-  to: string;
-  line: Line;
-  quantity: number;
-}
+export { WARNING_KINDS } from '../database/firing-values';
 
 /** The warnings of one batch. Stock is released in totals, so it reads history to tell whose lines they were. */
 export class ReleaseWarnings {
@@ -81,7 +62,8 @@ export class ReleaseWarnings {
   async store(): Promise<void> {
     const added = this.all.slice(this.stored);
     this.stored = this.all.length;
-    if (added.length > 0) await insertWarnings(this.tx, this.rule, this.written.firstId, added);
+    if (added.length > 0)
+      await this.tx.backend.firing.insertWarnings(this.tx, this.rule, this.written, added);
   }
 
   private add(kind: WarningKind, blamed: OrderLine[]): string[] {
@@ -94,7 +76,7 @@ export class ReleaseWarnings {
 
   private async linesOf({ stock, key }: Release, [, ...values]: Totals[number]): Promise<OrderLine[]> {
     this.linesByStockRow ??= byStockRow(
-      await readReleased(this.tx, this.rule, this.written.firstId, this.ids),
+      await this.tx.backend.firing.readReleased(this.tx, this.rule, this.written, this.ids),
     );
     const line = Object.fromEntries(key.map(({ name }, index) => [name, values[index] ?? null]));
     return this.linesByStockRow.get(stockRowOf(tableLabel(stock), line)) ?? [];
@@ -118,35 +100,6 @@ function byStockRow(lines: OrderLine[]): Map<string, OrderLine[]> {
   return groups;
 }
 
-function stockRowOf(to: string, line: Line): string {
+function stockRowOf(to: string, line: OrderLine['line']): string {
   return JSON.stringify([to, { ...line, quantity: undefined }]);
-}
-
-async function readReleased(tx: Sql, rule: string, firstId: bigint, ids: string[]): Promise<OrderLine[]> {
-  const [row] = await tx.rows<{ lines: OrderLine[] | null }>(
-    `SELECT json_agg(json_build_object('id', row_id, 'to', release -> 'to', 'line', line, 'quantity', line -> 'quantity')) AS lines
-     FROM ${tx.own.history}, json_array_elements(released) release, json_array_elements(release -> 'lines') line
-     WHERE rule = $1 AND id >= $2 AND row_id = ANY($3::text[])`,
-    rule,
-    firstId,
-    arrayValue(ids),
-  );
-  return row?.lines ?? [];
-}
-
-async function insertWarnings(
-  tx: Sql,
-  rule: string,
-  firstId: bigint,
-  warnings: ReleaseWarning[],
-): Promise<void> {
-  await tx.run(
-    `INSERT INTO ${tx.own.releaseWarnings} (history_id, kind, rule, fired_at, lines)
-     SELECT history.id, kind, rule, fired_at, lines
-     FROM jsonb_to_recordset($3::jsonb) AS warning(id text, kind text, lines jsonb)
-     JOIN ${tx.own.history} ON rule = $1 AND history.id >= $2 AND row_id = warning.id`,
-    rule,
-    firstId,
-    JSON.stringify(warnings),
-  );
 }

@@ -1,6 +1,4 @@
 import type { Sql } from '../database/database';
-import { arrayValue } from '../database/sql-text';
-import { named } from '../database/rule/conditions';
 import type { Rule } from '../database/rule/rule';
 import { RowsError } from './change-rows';
 
@@ -10,20 +8,10 @@ import { RowsError } from './change-rows';
  */
 export async function requireUnique(tx: Sql, rule: Rule, ids: string[]): Promise<void> {
   if (rule.id.unique || rule.releases.length + rule.followUps.length === 0) return;
-  const twins = await findTwins(tx, rule, ids);
+  const twins = await tx.backend.firing.findTwins(tx, rule, ids);
   if (twins.length > 0)
     throw new RowsError(
       twins,
       `${rule.id.name} names several rows, whose lines cannot be told apart. Give "id" the whole key.`,
     );
-}
-
-async function findTwins(tx: Sql, rule: Rule, ids: string[]): Promise<string[]> {
-  const { id, table } = rule;
-  const rows = await tx.rows<{ id: string }>(
-    `SELECT unnest(array_agg(DISTINCT ${id.textSql})) AS id FROM ${table.sql} WHERE ${named(rule)}
-     GROUP BY ${id.sql} HAVING count(*) > 1`,
-    arrayValue(ids),
-  );
-  return rows.map((row) => row.id);
 }

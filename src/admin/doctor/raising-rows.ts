@@ -1,9 +1,9 @@
 import { quote } from '../../config/error';
 import type { Database, Sql } from '../../database/database';
 import { classify, isTimeout } from '../../database/errors';
+import type { BadRow } from '../../database/firing-values';
 import { mayBeEligible, unindexed, withinLookBack } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
-import { findBadRows, type BadRow } from '../../firing/find-bad-rows';
 import type { Finding } from '../../rules/finding';
 import { probe } from './probe';
 
@@ -73,7 +73,12 @@ export async function despiteRaisingRows<T>(
 }
 
 async function findRaisingRows(db: Database, rule: Rule): Promise<BadRow[]> {
-  return findBadRows(db, rule, await probe(db, rule, (tx) => readOpenIds(tx, rule)), 'judge');
+  return db.backend.firing.findBadRows(
+    db,
+    rule,
+    await probe(db, rule, (tx) => readOpenIds(tx, rule)),
+    'judge',
+  );
 }
 
 async function judgeOpenRows(tx: Sql, rule: Rule): Promise<void> {

@@ -2,24 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../../config/error';
 import type { Database, Sql } from '../../database/database';
 import { classify, describeError, isTimeout } from '../../database/errors';
-import { createOwnTables } from '../../database/postgres/migrate';
+import { StockError, type Lines, type Readable, type Values } from '../../database/firing-values';
+import { overdue, unmarked } from '../../database/rule/conditions';
+import type { FollowUp, Release, Rule } from '../../database/rule/rule';
+import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { applyRule } from '../../firing/apply-rule';
 import type { FollowUpRun } from '../../firing/engine';
-import { LockBudget, NO_WAIT_MS } from '../../firing/lock-budget';
-import { lockFreeStock } from '../../firing/lock-stock';
-import { readTotals, type Lines } from '../../firing/read-lines';
-import { StockError } from '../../firing/stock-rows';
-import { overdue, unmarked } from '../../database/rule/conditions';
-import type { Release, Rule } from '../../database/rule/rule';
-import { inRuleTransaction } from '../../database/rule/rule-transaction';
-import {
-  findReadableColumns,
-  lockFreeRows,
-  readRows,
-  readStock,
-  type Readable,
-  type Values,
-} from './read-values';
 
 /** A checkout may be waiting for a row that a statement holds, so a slower one is cut off. */
 const STATEMENT_MS = 200;
@@ -51,7 +39,7 @@ export type Trial = { ids: string[] } & ({ effects: Effects } | { failed: string
 export interface TrialSetting {
   db: Database;
   rule: Rule;
-  /** If not, each transaction makes our tables for itself. */
+  /** If not, each transaction does without our tables, or makes them for itself. */
   migrated: boolean;
 }
 
@@ -73,11 +61,11 @@ export async function tryRule(setting: TrialSetting, ids: string[]): Promise<Tri
 
 async function tryBatch(setting: TrialSetting, ids: string[]): Promise<Trial> {
   for (let attempt = 1; ; attempt++) {
-    const statements: string[] = [];
-    const error = await fireAndThrow(setting, ids, statements);
+    const failed: FollowUp[] = [];
+    const error = await fireAndThrow(setting, ids, failed);
     if (error instanceof RolledBack) return { ids, effects: error.effects };
     if (error instanceof ConfigError || classify(error) === 'outage') throw error;
-    const position = setting.rule.followUps.findIndex(({ sql }) => sql === statements.at(-1));
+    const position = setting.rule.followUps.findIndex((followUp) => failed.includes(followUp));
     const step = position < 0 ? 'a statement' : `then[${position}]`;
     const busy = classify(error) === 'lock' || (error instanceof StockError && error.state === 'locked');
     if (!busy && !isTimeout(error))
@@ -95,39 +83,48 @@ async function tryBatch(setting: TrialSetting, ids: string[]): Promise<Trial> {
 async function fireAndThrow(
   { db, rule, migrated }: TrialSetting,
   ids: string[],
-  statements: string[],
+  failed: FollowUp[],
 ): Promise<unknown> {
-  const readable = await findReadableColumns(db, [rule.table, ...rule.releases.map(({ stock }) => stock)]);
-  return inRuleTransaction(db, rule, async (tx) => {
-    if (!migrated) await createOwnTables(tx);
-    await tx.run(`SET LOCAL lock_timeout = ${NO_WAIT_MS}; SET LOCAL statement_timeout = ${STATEMENT_MS}`);
-    throw new RolledBack(await observeFiring(recording(tx, statements), rule, ids, readable));
-  }).catch((error: unknown) => error);
+  const { trial } = db.backend.firing;
+  const readable = await trial.findReadableColumns(db, [
+    rule.table,
+    ...rule.releases.map(({ stock }) => stock),
+  ]);
+  const verdict = migrated ? `${overdue(rule)} AND ${unmarked(rule)}` : overdue(rule);
+  const work = async (opened: Sql): Promise<never> => {
+    const tx = noting(await trial.begin(opened, migrated, STATEMENT_MS), failed);
+    throw new RolledBack(await observeFiring(tx, rule, ids, verdict, readable));
+  };
+  return inRuleTransaction(db, rule, work).catch((error: unknown) => error);
 }
 
-async function observeFiring(tx: Sql, rule: Rule, wanted: string[], readable: Readable): Promise<Effects> {
-  const locked = await lockFreeRows(tx, rule, wanted);
+async function observeFiring(
+  tx: Sql,
+  rule: Rule,
+  wanted: string[],
+  verdict: string,
+  readable: Readable,
+): Promise<Effects> {
+  const { trial, ...steps } = tx.backend.firing;
+  const locked = await trial.lockRows(tx, rule, wanted);
   const ids = [...locked.keys()];
-  const before = await readRows(tx, rule, ids, readable);
+  const before = await trial.readRows(tx, rule, ids, readable);
   const batches: Lines[] = [];
-  for (const release of rule.releases) batches.push(await readTotals(tx, release, ids));
+  for (const release of rule.releases) batches.push(await steps.readTotals(tx, release, ids));
   const readAllStock = async (): Promise<Map<number, Values>[]> => {
     const found = [];
-    for (const batch of batches) found.push(await readStock(tx, batch, readable));
+    for (const batch of batches) found.push(await trial.readStock(tx, batch, readable));
     return found;
   };
   // Before they are read, or a checkout's change would be shown as the rule's.
-  const notLocked = await lockFreeStock(tx, batches);
-  const stockBefore = await readAllStock();
-  const busy = notLocked.filter(({ release, total }) => {
-    const index = rule.releases.indexOf(release);
-    return stockBefore[index]?.has(batches[index]?.totals.indexOf(total) ?? -1);
-  });
+  const matched: Lines[] = [];
+  for (const batch of batches) matched.push({ ...batch, totals: await steps.matchStock(tx, batch) });
+  const busy = await steps.lockFreeStock(tx, matched);
   if (busy.length > 0) throw new StockError(busy, 'locked', 'busy');
 
-  const verdict = `${overdue(rule)} AND ${unmarked(rule)}`;
+  const stockBefore = await readAllStock();
   const destinations = { webhooks: [] };
-  const budget = new LockBudget(tx, 0);
+  const budget = steps.lockBudget(tx, 0);
   const { firings, followUps } = await applyRule(tx, {
     rule,
     source: 'sweep',
@@ -136,9 +133,9 @@ async function observeFiring(tx: Sql, rule: Rule, wanted: string[], readable: Re
     destinations,
     budget,
   });
-  await tx.run('SET CONSTRAINTS ALL IMMEDIATE');
+  await trial.checkConstraints(tx);
 
-  const after = await readRows(tx, rule, ids, readable);
+  const after = await trial.readRows(tx, rule, ids, readable);
   const stockAfter = await readAllStock();
   return {
     rows: firings.map(({ id }) => ({ id, before: before.get(id) ?? {}, after: after.get(id) })),
@@ -156,12 +153,12 @@ async function observeFiring(tx: Sql, rule: Rule, wanted: string[], readable: Re
 }
 
 /** So that an error can name the `then` that raised it. */
-function recording(tx: Sql, statements: string[]): Sql {
-  const noting =
-    <T>(send: (text: string, ...values: unknown[]) => T) =>
-    (text: string, ...values: unknown[]): T => {
-      statements.push(text);
-      return send(text, ...values);
-    };
-  return { ...tx, rows: noting(tx.rows.bind(tx)) as Sql['rows'], run: noting(tx.run.bind(tx)) };
+function noting(tx: Sql, failed: FollowUp[]): Sql {
+  const { firing } = tx.backend;
+  const runFollowUp: typeof firing.runFollowUp = (sql, followUp, rule, ids) =>
+    firing.runFollowUp(sql, followUp, rule, ids).catch((error: unknown) => {
+      failed.push(followUp);
+      throw error;
+    });
+  return { ...tx, backend: { ...tx.backend, firing: { ...firing, runFollowUp } } };
 }

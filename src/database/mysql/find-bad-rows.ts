@@ -3,6 +3,11 @@ import { classifyCode, mysqlError, type MysqlError } from './errors';
 import { startOver } from './lock-rows';
 
 const SLICES = 8;
+/** As many warnings as MariaDB keeps, and few enough rows to stay locked while each is tried. */
+const FEW = 64;
+
+/** A quicker way to some of the bad rows among a few, given the error that they had together. */
+export type Shortcut = (ids: string[], error: MysqlError) => Promise<Map<string, MysqlError>>;
 
 /**
  * The rows on which the attempt fails alone, each with its own error. It tries ever smaller slices in one
@@ -13,6 +18,7 @@ export async function findBadRows(
   ids: string[],
   attempt: (ids: string[]) => Promise<unknown>,
   limitMs: number,
+  shortcut?: Shortcut,
 ): Promise<Map<string, MysqlError>> {
   const bad = new Map<string, MysqlError>();
   const until = performance.now() + limitMs;
@@ -21,9 +27,42 @@ export async function findBadRows(
     const error = await attempt(slice).then(() => undefined, refusal);
     await startOver(tx);
     if (!error) continue;
+    const kind = classifyCode(error.code);
     // A missing grant or column fails on every row alike.
-    if (slice.length > 1 && classifyCode(error.code) !== 'rule') waiting.push(...split(slice).reverse());
-    else for (const id of slice) bad.set(id, error);
+    if (slice.length === 1 || kind === 'rule') {
+      for (const id of slice) bad.set(id, error);
+      continue;
+    }
+    const found =
+      kind === 'row' && slice.length <= FEW ? await take(tx, shortcut?.(slice, error)) : undefined;
+    for (const [id, own] of found ?? []) bad.set(id, own);
+    if (!found?.size) waiting.push(...split(slice).reverse());
+  }
+  return bad;
+}
+
+/** A shortcut that fails has found nothing. */
+async function take(tx: Sql, shortcut?: ReturnType<Shortcut>): Promise<Map<string, MysqlError> | undefined> {
+  const found = await shortcut?.catch((error: unknown) => void refusal(error));
+  await startOver(tx);
+  return found;
+}
+
+/** Tries one statement for each row. What succeeds stays done until the transaction starts over. */
+export async function oneByOne(
+  tx: Sql,
+  ids: string[],
+  statement: (id: string) => Promise<unknown>,
+): Promise<Map<string, MysqlError>> {
+  const bad = new Map<string, MysqlError>();
+  await tx.run('SAVEPOINT ot_untried');
+  for (const id of ids) {
+    const error = await statement(id).then(() => undefined, refusal);
+    if (!error) continue;
+    bad.set(id, error);
+    // It has waited for a second, with these rows locked.
+    if (classifyCode(error.code) === 'lock') break;
+    await tx.run('ROLLBACK TO ot_untried');
   }
   return bad;
 }
@@ -35,7 +74,7 @@ function refusal(error: unknown): MysqlError {
 }
 
 function split(ids: string[]): string[][] {
-  const size = Math.ceil(ids.length / SLICES);
+  const size = Math.max(Math.ceil(ids.length / SLICES), ids.length > FEW ? FEW : 1);
   return Array.from({ length: Math.ceil(ids.length / size) }, (_, index) =>
     ids.slice(index * size, (index + 1) * size),
   );

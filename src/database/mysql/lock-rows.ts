@@ -30,19 +30,20 @@ export function lockFree<Row extends unknown[] = []>(
  * by rolling back the transaction that has locked less, and that has to be ours.
  */
 export async function waitForRow(tx: Sql, table: KeyedTable, id: string, limitMs: number): Promise<boolean> {
-  // A lock wait can be limited only in whole seconds, but a SELECT in milliseconds.
-  const ms = Math.max(1, Math.round(limitMs));
   try {
-    await tx.rows(
-      `/*M! SET STATEMENT max_statement_time = ${ms / 1000} FOR */
-       SELECT /*+ MAX_EXECUTION_TIME(${ms}) */ 1 ${byIds(table, [id])} FOR UPDATE`,
-    );
+    await tx.rows(selectWithin(limitMs, `${byIds(table, [id])} FOR UPDATE`));
     return true;
   } catch (error) {
     if (!isTimeout(error) && !isContention(error)) throw error;
     await startOver(tx);
     return false;
   }
+}
+
+/** A lock wait can be limited only in whole seconds, but a SELECT in milliseconds. */
+export function selectWithin(limitMs: number, rows: string): string {
+  const ms = Math.max(1, Math.round(limitMs));
+  return `/*M! SET STATEMENT max_statement_time = ${ms / 1000} FOR */ SELECT /*+ MAX_EXECUTION_TIME(${ms}) */ 1 ${rows}`;
 }
 
 /** Undoes all that the transaction has done. Unlike a savepoint, this frees its locks. */

@@ -2,7 +2,7 @@ import { ConfigError } from '../../config/error';
 import { ownTables, type OwnTables } from '../own-tables';
 
 export interface MysqlOwnTables extends OwnTables {
-  /** Has one row, which each firing locks in share mode. */
+  /** Its rows are there only to be locked: see gate.ts. */
   gate: string;
   migrations: string;
 }

@@ -7,6 +7,22 @@ export async function selectJson<Row extends unknown[]>(
   columns: string[],
   rest: string,
 ): Promise<Row[]> {
-  const [row] = await sql.rows<{ json: string }>(`SELECT ${mysqlDialect.jsonRows(columns)} AS json ${rest}`);
-  return JSON.parse(row?.json ?? '[]') as Row[];
+  const [row] = await sql.rows<{ json: string; count: bigint }>(
+    `SELECT ${mysqlDialect.jsonRows(columns)} AS json, count(*) AS count ${rest}`,
+  );
+  const rows = parseWhole<Row>(row?.json ?? '');
+  if (rows?.length === Number(row?.count)) return rows;
+  // Past `max_allowed_packet` the server cuts the value, or gives NULL, with no more than a warning.
+  const each = await sql.rows<{ json: string }>(
+    `SELECT CAST(JSON_ARRAY(${columns.join(', ')}) AS CHAR) AS json ${rest}`,
+  );
+  return each.map(({ json }) => JSON.parse(json) as Row);
+}
+
+function parseWhole<Row>(json: string): Row[] | undefined {
+  try {
+    return JSON.parse(json) as Row[];
+  } catch {
+    return undefined;
+  }
 }

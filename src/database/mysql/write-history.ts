@@ -6,10 +6,9 @@ export interface HistoryRow {
   id: string;
   dueAtMs?: number | null;
   event?: string;
-  /** JSON text, as are the next two. */
+  /** JSON text, as is the next. */
   data?: string | null;
   released?: string;
-  unmatched?: string;
 }
 
 export interface Heading {
@@ -29,18 +28,18 @@ export async function writeHistory(
   tx: Sql,
   { rule, source, webhooks, brokerOff }: Heading,
   rows: HistoryRow[],
-): Promise<{ firedAtMs: number; firstId: bigint }> {
+): Promise<{ firedAtMs: number; firstId: bigint; historyIds: number[] }> {
   const [clock] = await tx.rows<{ text: string; ms: number }>(
     `SELECT CAST(${NOW} AS CHAR) AS text, ${epochMs(NOW)} AS ms`,
   );
   const now = valueSql(clock?.text);
   const shared = `${literal(rule)},${literal(source)},${now},${brokerOff ? 'true' : 'NULL'}`;
-  let firstId: number | undefined;
+  const historyIds: number[] = [];
   const idsByEvent = new Map<string, number[]>();
   for (const chunk of inChunks(rows, (row) => `(${shared},${valuesOf(row)})`)) {
     const idAt = await insertRows(tx, chunk.values);
-    firstId ??= idAt(0);
     for (const [position, { event }] of chunk.rows.entries()) {
+      historyIds.push(idAt(position));
       if (event === undefined) continue;
       if (!idsByEvent.has(event)) idsByEvent.set(event, []);
       idsByEvent.get(event)?.push(idAt(position));
@@ -58,19 +57,18 @@ export async function writeHistory(
       wanted.map((id) => `(${id},${literal(name)},${now})`),
     );
   }
-  return { firedAtMs: Number(clock?.ms), firstId: BigInt(firstId ?? 0) };
+  return { firedAtMs: Number(clock?.ms), firstId: BigInt(historyIds[0] ?? 0), historyIds };
 }
 
-function valuesOf({ id, dueAtMs, event, data, released, unmatched }: HistoryRow): string {
+function valuesOf({ id, dueAtMs, event, data, released }: HistoryRow): string {
   const dueAt =
     dueAtMs == null ? null : new Date(Math.min(Math.max(dueAtMs, FIRST_DATETIME_MS), LAST_DATETIME_MS));
-  return `'${randomUUID()}',${valueSql([id, dueAt, event, data, released, unmatched])}`;
+  return `'${randomUUID()}',${valueSql([id, dueAt, event, data, released])}`;
 }
 
 /** InnoDB reserves the ids of an INSERT with VALUES all at once, so the first one gives the others. */
 async function insertRows(tx: Sql, values: string[]): Promise<(position: number) => number> {
-  const columns =
-    'rule, source, fired_at, broker_off, event_id, row_id, due_at, event, data, released, unmatched';
+  const columns = 'rule, source, fired_at, broker_off, event_id, row_id, due_at, event, data, released';
   await insert(tx, `${tx.own.history} (${columns})`, values);
   const [ids] = await tx.rows<{ first: bigint; step: bigint }>(
     'SELECT LAST_INSERT_ID() AS first, @@auto_increment_increment AS step',
@@ -83,7 +81,7 @@ async function insert(tx: Sql, into: string, values: string[]): Promise<void> {
   if (values.length > 0) await tx.run(`INSERT INTO ${into} VALUES ${values.join(',')}`);
 }
 
-function* inChunks<Row>(
+export function* inChunks<Row>(
   all: Row[],
   spell: (row: Row) => string,
 ): Generator<{ rows: Row[]; values: string[] }> {

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Sql } from '../../database/database';
 import type { Engine } from '../../firing/engine';
-import { enterGate } from '../../firing/pause';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
@@ -36,7 +35,9 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
   async claim(rows: RequestedRow[]): Promise<CallClaim[]> {
     const { engine, rule } = this;
     const opened = await claimGoodRows(engine, rule, rows, (some) =>
-      inRuleTransaction(engine.db, rule, (tx) => this.open(tx, some), { prelude: [enterGate(rule)] }),
+      inRuleTransaction(engine.db, rule, (tx) => this.open(tx, some), {
+        prelude: [engine.db.backend.firing.enterGateSql(rule.own)],
+      }),
     );
     const claims: CallClaim[] = [];
     const unfit: (Opened & RowFailure)[] = [];

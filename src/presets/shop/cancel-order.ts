@@ -1,6 +1,5 @@
 import { quote } from '../../config/error';
 import { applyRule } from '../../firing/apply-rule';
-import { LockBudget } from '../../firing/lock-budget';
 import type { Rule } from '../../database/rule/rule';
 import { lockOrder, selectOrder, type Order } from './read-order';
 import { Refusal, type Shop } from './shop';
@@ -24,7 +23,7 @@ export async function cancelOrder(shop: Shop, id: string): Promise<Order> {
     // A buyer's request queues for its stock as a checkout does, where a firing would give way.
     if (status === 'pending') await lockItems(tx, items);
     const locked = new Map([[id, null]]);
-    const budget = new LockBudget(tx, 0);
+    const budget = tx.backend.firing.lockBudget(tx, 0);
     await applyRule(tx, {
       rule,
       source: 'request',

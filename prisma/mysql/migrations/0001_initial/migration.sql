@@ -135,7 +135,7 @@ CREATE TABLE `order_timeout_gate` (
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
-INSERT INTO `order_timeout_gate` (`id`) VALUES (1);
+INSERT INTO `order_timeout_gate` (`id`) VALUES (1), (2);
 
 CREATE TABLE `order_timeout_parked_messages` (
     `id` BIGINT NOT NULL AUTO_INCREMENT,

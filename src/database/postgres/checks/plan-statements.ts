@@ -1,7 +1,7 @@
 import { outline } from '../../../config/sql-text';
-import { linesSql } from '../../../firing/read-lines';
-import { updateStockSql } from '../../../firing/release-stock';
-import { columnsOf, matchStockSql } from '../../../firing/stock-rows';
+import { linesSql } from '../firing/read-lines';
+import { updateStockSql } from '../firing/release-stock';
+import { columnsOf, matchStockSql } from '../firing/stock-rows';
 import type { Remark } from '../../checks';
 import type { Database } from '../../database';
 import { isContention, isUnavailable, serverError } from '../../errors';

@@ -1,4 +1,4 @@
-import { linesSql } from '../../../firing/read-lines';
+import { linesSql } from '../firing/read-lines';
 import type { StockSample } from '../../checks';
 import type { Sql } from '../../database';
 import type { Release } from '../../rule/rule';

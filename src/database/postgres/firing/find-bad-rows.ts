@@ -1,20 +1,15 @@
-import { TURN_MS } from '../config/tuning';
-import type { Database } from '../database/database';
-import { classifyCode, isUnavailable, type ErrorKind } from '../database/errors';
-import { arrayValue, intervalMs, literal } from '../database/sql-text';
-import { eligible, overdue, unindexed } from '../database/rule/conditions';
-import type { FollowUp, Release, Rule } from '../database/rule/rule';
-import { inRuleTransaction } from '../database/rule/rule-transaction';
+import { TURN_MS } from '../../../config/tuning';
+import type { Database } from '../../database';
+import { classifyCode, isUnavailable } from '../../errors';
+import type { BadRow } from '../../firing-values';
+import { eligible, overdue, unindexed } from '../../rule/conditions';
+import type { FollowUp, Release, Rule } from '../../rule/rule';
+import { inRuleTransaction } from '../../rule/rule-transaction';
+import { arrayValue, intervalMs, literal } from '../../sql-text';
 import { NO_WAIT_MS } from './lock-budget';
 import { linesSql } from './read-lines';
 import { updateStockSql } from './release-stock';
 import { LOCK_STOCK, matchStockSql } from './stock-rows';
-
-export interface BadRow {
-  id: string;
-  kind: ErrorKind;
-  message: string;
-}
 
 /**
  * The rows that fail alone, each with its own error, when the rule judges or fires them. It tries ever smaller slices

@@ -1,10 +1,8 @@
-import type { Sql } from '../database/database';
-import { arrayValue } from '../database/sql-text';
-import { mayBeEligible, named, paused, unindexed } from '../database/rule/conditions';
-import type { Rule } from '../database/rule/rule';
-
-/** Each locked row's deadline, by id. It is read here because `set` may change it. */
-export type LockedRows = Map<string, number | null>;
+import type { Sql } from '../../database';
+import type { LockedRows } from '../../firing-values';
+import { mayBeEligible, named, paused, unindexed } from '../../rule/conditions';
+import type { Rule } from '../../rule/rule';
+import { arrayValue } from '../../sql-text';
 
 /**
  * Passes over rows that someone else has locked, unless told to wait. Resolves to nothing while firing is paused.

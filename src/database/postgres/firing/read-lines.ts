@@ -1,16 +1,8 @@
-import type { Sql } from '../database/database';
-import { arrayValue, literal } from '../database/sql-text';
-import { widestType } from '../database/rule/row-id';
-import { tableLabel, type BoundColumn, type Release } from '../database/rule/rule';
-
-/** One for each stock row, its key as Postgres spells it. The sums stay text, so that decimals stay exact. */
-export type Totals = [quantity: string, ...key: (string | null)[]][];
-
-/** What a batch of orders gives back through one release. */
-export interface Lines {
-  release: Release;
-  totals: Totals;
-}
+import type { Sql } from '../../database';
+import type { Lines, Totals } from '../../firing-values';
+import { widestType } from '../../rule/row-id';
+import { tableLabel, type BoundColumn, type Release } from '../../rule/rule';
+import { arrayValue, literal } from '../../sql-text';
 
 export async function readTotals(tx: Sql, release: Release, ids: string[]): Promise<Lines> {
   const [row] = await tx.rows<{ totals: Totals }>(

@@ -1,6 +1,6 @@
-import type { Sql } from '../database/database';
-import { STATEMENT_TIMEOUT_MS } from '../database/postgres/pool';
-import { isContention, isTimeout } from '../database/errors';
+import type { Sql } from '../../database';
+import { STATEMENT_TIMEOUT_MS } from '../pool';
+import { isContention, isTimeout } from '../../errors';
 
 /** Zero would mean "for ever". */
 export const NO_WAIT_MS = 1;
@@ -11,7 +11,7 @@ const NEVER_WAIT = `SET LOCAL lock_timeout = ${NO_WAIT_MS}`;
  * The time that one transaction may still wait for locks. `lock_timeout` counts for each lock, so several short
  * waits would add up; here a statement that may wait is cut off as a whole.
  */
-export class LockBudget {
+export class Budget {
   constructor(
     private readonly tx: Sql,
     private leftMs: number,

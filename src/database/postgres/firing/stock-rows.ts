@@ -1,30 +1,10 @@
-import type { Sql } from '../database/database';
-import { arrayValue } from '../database/sql-text';
-import { tableLabel, type KeyPart, type Release } from '../database/rule/rule';
-import { linesSql, type Lines, type Totals } from './read-lines';
-
-/** A row of stock, with what a batch gives back to it. */
-export interface StockRow {
-  release: Release;
-  total: Totals[number];
-}
-
-/** The orders that need these stock rows cannot fire now. The others of their batch can. */
-export class StockError extends Error {
-  constructor(
-    readonly rows: StockRow[],
-    readonly state: 'locked' | 'failed',
-    message: string,
-  ) {
-    super(message);
-  }
-}
+import type { Sql } from '../../database';
+import type { Lines, StockRow, Totals } from '../../firing-values';
+import { tableLabel, type KeyPart, type Release } from '../../rule/rule';
+import { arrayValue } from '../../sql-text';
+import { linesSql } from './read-lines';
 
 export const LOCK_STOCK = 'FOR NO KEY UPDATE OF stock';
-
-export function rowsOf({ release, totals }: Lines): StockRow[] {
-  return totals.map((total) => ({ release, total }));
-}
 
 /** The total of each matching stock row, once for each row that it matches. */
 export async function matchStock(tx: Sql, { release, totals }: Lines, lock = ''): Promise<Totals> {

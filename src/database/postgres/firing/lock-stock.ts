@@ -1,16 +1,35 @@
-import { STOCK_TRIES } from '../config/tuning';
-import type { Sql } from '../database/database';
-import type { LockBudget } from './lock-budget';
-import type { Lines, Totals } from './read-lines';
-import { LOCK_STOCK, matchStock, rowsOf, StockError, type StockRow } from './stock-rows';
+import { STOCK_TRIES } from '../../../config/tuning';
+import type { Sql } from '../../database';
+import type { LockBudget } from '../../firing-steps';
+import {
+  NEEDS_LOCKED_ROW,
+  rowsOf,
+  StockError,
+  type Lines,
+  type StockRow,
+  type Totals,
+} from '../../firing-values';
+import { Budget } from './lock-budget';
+import { LOCK_STOCK, matchStock } from './stock-rows';
 
-export const NEEDS_LOCKED_ROW = 'it needs a row that another transaction has locked';
+export function lockBudget(tx: Sql, ms: number): LockBudget {
+  const budget = new Budget(tx, ms);
+  return {
+    run: (statement) => budget.run(statement),
+    lockStock: (wanted) => lockStock(tx, wanted, budget),
+    async queueForStock(wanted, busy) {
+      await budget.stopWaiting();
+      await queueForOne(tx, busy, budget);
+      return lockFreeStock(tx, wanted);
+    },
+  };
+}
 
 /**
  * Locks all of these stock rows or none, and never waits while it holds one: so a checkout neither queues behind a
  * row that it does not want, nor deadlocks with us, in whatever order it locks. Afterwards no statement waits.
  */
-export async function lockStock(tx: Sql, wanted: Lines[], budget: LockBudget): Promise<void> {
+async function lockStock(tx: Sql, wanted: Lines[], budget: Budget): Promise<void> {
   await budget.stopWaiting();
   const timesBusy = new Map<Totals[number], number>();
   for (let tries = 1; ; tries++) {
@@ -36,7 +55,7 @@ export async function lockFreeStock(tx: Sql, wanted: Lines[]): Promise<StockRow[
 }
 
 /** Lets go of every stock row, and waits for one of these, chosen by chance so that a stuck one hides no other. */
-export async function queueForOne(tx: Sql, rows: StockRow[], budget: LockBudget): Promise<void> {
+async function queueForOne(tx: Sql, rows: StockRow[], budget: Budget): Promise<void> {
   const row = rows[Math.floor(Math.random() * rows.length)];
   if (row)
     await budget.waitFor(() => matchStock(tx, { release: row.release, totals: [row.total] }, LOCK_STOCK));

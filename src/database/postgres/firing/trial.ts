@@ -1,18 +1,29 @@
-import type { Sql } from '../../database/database';
-import { arrayValue, identifier } from '../../database/sql-text';
-import type { LockedRows } from '../../firing/lock-rows';
-import type { Lines } from '../../firing/read-lines';
-import { columnsOf, isItsStockRow, totalsSql } from '../../firing/stock-rows';
-import { named } from '../../database/rule/conditions';
-import type { BoundTable, Rule } from '../../database/rule/rule';
+import type { Sql } from '../../database';
+import type { TrialSteps } from '../../firing-steps';
+import type { Lines, LockedRows, Readable, Values } from '../../firing-values';
+import { named } from '../../rule/conditions';
+import type { BoundTable, Rule } from '../../rule/rule';
+import { arrayValue, identifier } from '../../sql-text';
+import { createOwnTables } from '../migrate';
+import { NO_WAIT_MS } from './lock-budget';
+import { columnsOf, isItsStockRow, totalsSql } from './stock-rows';
 
-/** A row's columns, as Postgres prints them. */
-export type Values = Record<string, string | null>;
+export const trial: TrialSteps = {
+  findReadableColumns,
+  async begin(tx, migrated, limitMs) {
+    if (!migrated) await createOwnTables(tx);
+    await tx.run(`SET LOCAL lock_timeout = ${NO_WAIT_MS}; SET LOCAL statement_timeout = ${limitMs}`);
+    return tx;
+  },
+  lockRows: lockFreeRows,
+  readRows,
+  readStock,
+  async checkConstraints(tx) {
+    await tx.run('SET CONSTRAINTS ALL IMMEDIATE');
+  },
+};
 
-/** By the table's oid, the columns that this user may read. */
-export type Readable = Map<number, string[]>;
-
-export async function findReadableColumns(sql: Sql, tables: BoundTable[]): Promise<Readable> {
+async function findReadableColumns(sql: Sql, tables: BoundTable[]): Promise<Readable> {
   const rows = await sql.rows<{ oid: number; names: string[] }>(
     `SELECT attrelid::int8::float8 AS oid, json_agg(attname ORDER BY attnum) AS names FROM pg_attribute
      WHERE attrelid = ANY($1::oid[]) AND attnum > 0 AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT')
@@ -22,8 +33,7 @@ export async function findReadableColumns(sql: Sql, tables: BoundTable[]): Promi
   return new Map(rows.map(({ oid, names }) => [oid, names]));
 }
 
-/** As the engine locks them, but also while firing is paused. */
-export async function lockFreeRows(tx: Sql, rule: Rule, ids: string[]): Promise<LockedRows> {
+async function lockFreeRows(tx: Sql, rule: Rule, ids: string[]): Promise<LockedRows> {
   const rows = await tx.rows<{ id: string; due: number | null }>(
     `SELECT ${rule.id.textSql} AS id, ${rule.deadline.dueMs} AS due FROM ${rule.table.sql}
      WHERE ${named(rule)} FOR UPDATE SKIP LOCKED`,
@@ -32,7 +42,7 @@ export async function lockFreeRows(tx: Sql, rule: Rule, ids: string[]): Promise<
   return new Map(rows.map(({ id, due }) => [id, due]));
 }
 
-export async function readRows(
+async function readRows(
   tx: Sql,
   rule: Rule,
   ids: string[],
@@ -46,8 +56,7 @@ export async function readRows(
   return new Map(rows.map((row) => [row.id, row.values]));
 }
 
-/** By the position of each total that has a stock row. */
-export async function readStock(
+async function readStock(
   tx: Sql,
   { release, totals }: Lines,
   readable: Readable,

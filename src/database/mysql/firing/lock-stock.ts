@@ -1,0 +1,50 @@
+import { LOCK_BUDGET_MS } from '../../../config/tuning';
+import type { Sql } from '../../database';
+import type { LockBudget } from '../../firing-steps';
+import { NEEDS_LOCKED_ROW, rowsOf, StockError, type Lines, type StockRow } from '../../firing-values';
+import { takeTurn } from '../gate';
+import { waitForRow } from '../lock-rows';
+import { lockIfFree, stockIdOf } from './stock';
+import { stockTable } from './tables';
+
+/**
+ * InnoDB frees no lock before the transaction ends, and ends a deadlock at the cost of whoever has locked less. So a
+ * firing that holds orders never waits for a row of the shop's: it gets one try, and gives way by rolling back.
+ */
+export function lockBudget(tx: Sql, ms: number): LockBudget {
+  return {
+    run: (statement) => statement(),
+
+    async lockStock(wanted) {
+      if (ms > 0) await takeTurn(tx, ms);
+      const busy = await lockFreeStock(tx, wanted);
+      if (busy.length > 0) throw new StockError(busy, 'locked', NEEDS_LOCKED_ROW);
+    },
+
+    async queueForStock(wanted, busy) {
+      // Chosen by chance, so that a stuck one hides no other.
+      const row = busy[Math.floor(Math.random() * busy.length)];
+      if (row && ms > 0) await queueFor(tx, row, ms);
+      const stillBusy = await lockFreeStock(tx, wanted);
+      await takeTurn(tx, 0);
+      return stillBusy;
+    },
+  };
+}
+
+async function queueFor(tx: Sql, { release, total }: StockRow, ms: number): Promise<void> {
+  const limitWaits = (limitMs: number) =>
+    tx.run(`SET innodb_lock_wait_timeout = ${Math.ceil(limitMs / 1000)}`);
+  if (ms > 1000) await limitWaits(ms);
+  await waitForRow(tx, stockTable(release), stockIdOf(total), ms);
+  if (ms > 1000) await limitWaits(LOCK_BUDGET_MS);
+}
+
+export async function lockFreeStock(tx: Sql, wanted: Lines[]): Promise<StockRow[]> {
+  let busy: StockRow[] = [];
+  for (const { release, totals } of wanted) {
+    const locked = new Set(await lockIfFree(tx, { release, totals }));
+    busy = busy.concat(rowsOf({ release, totals: totals.filter((total) => !locked.has(total)) }));
+  }
+  return busy;
+}
