@@ -1,20 +1,11 @@
-import { readFileSync } from 'node:fs';
-import {
-  MYSQL_FLAVOURS,
-  startMysql,
-  TEST_MYSQL_SETTINGS,
-  type MysqlFlavour,
-} from '../../scripts/servers/mysql';
+import type { MysqlFlavour } from '../../scripts/servers/mysql';
 import { connectMysql, createMysqlDatabase } from '../../scripts/servers/mysql-databases';
 import { describeTable, listTables } from '../../dist/database/mysql/catalog';
 import { MysqlDatabase } from '../../dist/database/mysql/database';
 import { mysqlError } from '../../dist/database/mysql/errors';
 import { keyOf } from '../../dist/database/mysql/key';
+import { runningServers, testedDatabases } from '../support/servers';
 import { eventually, sleep } from '../support/waiting';
-
-/** TEST_MYSQL_SERVERS names a file of running servers, `{flavour: {url}}`. Without it, each file starts its own. */
-const running =
-  process.env.TEST_MYSQL_SERVERS && JSON.parse(readFileSync(process.env.TEST_MYSQL_SERVERS, 'utf8'));
 
 async function createShop(flavour: MysqlFlavour, serverUrl: string) {
   const database = await createMysqlDatabase(serverUrl);
@@ -82,14 +73,13 @@ export type Shop = Awaited<ReturnType<typeof createShop>>;
 
 /** Runs the tests on each server. Each test has a fresh database, and a user who has no grant beyond it. */
 export function onEachServer(tests: (shop: Shop) => void) {
-  describe.each(MYSQL_FLAVOURS)('%s', (flavour) => {
+  const flavours = testedDatabases().filter((name) => name !== 'postgres');
+  if (flavours.length === 0) return test.skip('TEST_DATABASES names no MySQL server', () => {});
+  describe.each(flavours)('%s', (flavour: MysqlFlavour) => {
     const shop = {} as Shop;
-    let server;
-    beforeAll(async () => {
-      server = running?.[flavour] ?? (await startMysql({ flavour, settings: TEST_MYSQL_SETTINGS }));
-    }, 900_000);
-    afterAll(() => server?.kill?.());
-    beforeEach(async () => void Object.assign(shop, await createShop(flavour, server.url)));
+    beforeEach(
+      async () => void Object.assign(shop, await createShop(flavour, runningServers()[flavour].url)),
+    );
     afterEach(() => shop.dispose());
     tests(shop);
   });

@@ -1,20 +1,24 @@
 import { connect as connectBroker, type Options } from 'amqplib';
-import { readFileSync } from 'node:fs';
-import { Client, Pool } from 'pg';
-import { callManagement, createDatabase, createVhost, type ServerAddresses } from '../../scripts/servers';
+import type { Client } from 'pg';
+import { callManagement, createVhost } from '../../scripts/servers';
 import type { ManagementRequest } from '../../scripts/servers/vhosts';
 import { cli, serve, type CliOptions, type ServeOptions } from './commands';
+import { ignore, openMysql, openPostgres } from './databases';
+import { runningServers } from './servers';
 
-// Tests break these connections on purpose, and a call that was under way rejects with the same error.
-const ignore = () => {};
+interface EnvironmentOptions {
+  /** Postgres by default, or one of `MYSQL_FLAVOURS`. */
+  server?: string;
+  /** The zone of a Postgres database. */
+  zone?: string;
+}
 
 /** A fresh empty database and vhost, with the means to look into them and to run the product on them. */
-export async function createEnvironment({ zone }: { zone?: string } = {}) {
-  const { postgres, rabbit }: ServerAddresses = JSON.parse(readFileSync(process.env.TEST_SERVERS, 'utf8'));
-  const [database, vhost] = await Promise.all([createDatabase(postgres.url, { zone }), createVhost(rabbit)]);
+export async function createEnvironment({ server = 'postgres', zone }: EnvironmentOptions = {}) {
+  const { rabbit, ...databases } = runningServers();
+  const open = server === 'postgres' ? openPostgres : openMysql;
+  const [database, vhost] = await Promise.all([open(databases[server].url, zone), createVhost(rabbit)]);
   const urls = { DATABASE_URL: database.url, AMQP_URL: vhost.url };
-  const pool = new Pool({ connectionString: database.url }).on('error', ignore);
-  pool.on('connect', (client) => client.on('error', ignore));
   const broker = (await connectBroker(vhost.url, { noDelay: true })).on('error', ignore);
   const openChannel = async () => (await broker.createConfirmChannel()).on('error', ignore);
   const channel = await openChannel();
@@ -23,21 +27,20 @@ export async function createEnvironment({ zone }: { zone?: string } = {}) {
 
   return {
     databaseUrl: database.url,
+    /** The server's administrator, on this database. */
+    adminUrl: database.adminUrl,
     amqpUrl: vhost.url,
     managementUrl: rabbit.managementUrl,
     vhost: vhost.name,
     channel,
 
     /** The rows; of several statements, those of the last. */
-    async sql(text: string, params?: unknown[]) {
-      return [await pool.query(text, params)].flat().at(-1).rows;
-    },
+    sql: database.sql,
 
     /** A connection of its own, for holding a transaction open. */
     async connect() {
-      const client = new Client(database.url).on('error', ignore);
+      const client = (await database.connect()) as Client;
       clients.push(client);
-      await client.connect();
       return client;
     },
 
@@ -77,7 +80,7 @@ export async function createEnvironment({ zone }: { zone?: string } = {}) {
     async dispose() {
       await Promise.allSettled(clients.map((client) => client.end()));
       await Promise.allSettled(services.map(async (service) => (await service).stop()));
-      await Promise.allSettled([pool.end(), broker.close()]);
+      await Promise.allSettled([database.close(), broker.close()]);
       await Promise.all([database.drop(), vhost.drop()]);
     },
   };
@@ -86,7 +89,7 @@ export async function createEnvironment({ zone }: { zone?: string } = {}) {
 export type Environment = Awaited<ReturnType<typeof createEnvironment>>;
 
 /** One environment for the file or `describe`. The object is empty until `beforeAll`, so do not destructure it. */
-export function useEnvironment(options?: { zone?: string }) {
+export function useEnvironment(options?: EnvironmentOptions) {
   const environment = {} as Environment;
   beforeAll(async () => {
     Object.assign(environment, await createEnvironment(options));

@@ -1,16 +1,36 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inCheckout } from '../../scripts/checkout';
-import { run, startServers, temporaryFolder, TEST_POSTGRES_SETTINGS } from '../../scripts/servers';
+import {
+  chosenDatabases,
+  run,
+  startMysqlServers,
+  startServers,
+  temporaryFolder,
+  TEST_POSTGRES_SETTINGS,
+} from '../../scripts/servers';
+import { runningServers } from './servers';
 
 const CALLERS_SETTINGS =
   /^(DATABASE_URL|AMQP_URL|AMQP_MANAGEMENT_URL|API_TOKEN|HOST|PORT|LOG_LEVEL|PG[A-Z]+)$/;
 
+/** Starts the servers that TEST_SERVERS does not name. */
 async function bootServers() {
-  if (process.env.TEST_SERVERS) return;
-  globalThis.servers = await startServers({ postgresSettings: TEST_POSTGRES_SETTINGS });
+  const databases = chosenDatabases();
+  const given = runningServers();
+  const [pair, mysql] = await Promise.all([
+    given.postgres ? undefined : startServers({ postgresSettings: TEST_POSTGRES_SETTINGS }),
+    startMysqlServers(databases.filter((name) => !given[name])),
+  ]);
+  const { TEST_SERVERS } = process.env;
+  globalThis.stopServers = async () => {
+    await Promise.all([pair?.stop(), mysql.stop()]);
+    // In watch mode this process sets up again.
+    process.env.TEST_SERVERS = TEST_SERVERS ?? '';
+  };
+  process.env.TEST_DATABASES = databases.join(',');
   process.env.TEST_SERVERS = join(temporaryFolder('tests'), 'servers.json');
-  writeFileSync(process.env.TEST_SERVERS, JSON.stringify(globalThis.servers));
+  writeFileSync(process.env.TEST_SERVERS, JSON.stringify({ ...given, ...pair, ...mysql.addresses }));
 }
 
 export default async function globalSetup() {
