@@ -167,6 +167,26 @@ onEachServer((shop) => {
     expect((await bind(rule)).followUpsBeforeRelease).toBe(0);
   });
 
+  test('a follow-up finds only the rows of these ids, however its table holds them', async () => {
+    const [id, neighbour] = ['1872000000000000001', '1872000000000000002'];
+    await shop.sql(`${TABLES}
+      CREATE TABLE points (id INT PRIMARY KEY, order_id VARCHAR(32), returned INT DEFAULT 0);
+      INSERT INTO points (id, order_id) VALUES (1, '${id}'), (2, '${neighbour}'), (3, '${id}x');
+      INSERT INTO items VALUES (${id}, 'a', 1), (${neighbour}, 'a', 1)`);
+    const rule = await bind({
+      then: [
+        'UPDATE points SET returned = 1 WHERE order_id IN ($ids)',
+        'UPDATE points AS p JOIN items i ON true SET p.returned = 2 WHERE p.`order_id` IN ($ids) AND i.order_id IN ($ids)',
+        'DELETE FROM items WHERE order_id IN ($ids) AND EXISTS (SELECT 1 FROM points)',
+      ],
+    });
+    for (const followUp of rule.followUps) {
+      const run = (tx) => tx.backend.firing.runFollowUp(tx, followUp, rule, [id]);
+      expect(await shop.db.transaction(run)).toBe(1);
+    }
+    expect([...(await shop.sql('SELECT id FROM points WHERE returned'))]).toEqual([{ id: 1 }]);
+  });
+
   test('what would go wrong is refused, with the way out', async () => {
     await shop.sql(`${TABLES} CREATE TABLE old (sku VARCHAR(9) PRIMARY KEY, units INT) ENGINE = MyISAM`);
     for (const [rule, message] of [

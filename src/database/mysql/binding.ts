@@ -10,6 +10,7 @@ import { keyOf, type Key } from './key';
 import { readOpaqueNames } from './opaque-names';
 import { refuseSql } from './refuse-sql';
 import { OPAQUE } from './sql-text';
+import { typeIds, type TypedStatement } from './type-ids';
 import type { BoundColumn } from './values';
 import { planByKey, type KeyedWrite } from './write-by-key';
 import { findZone } from './zones';
@@ -21,6 +22,7 @@ export interface MysqlRowId extends RowId {
 
 /** What each of a rule's `followUps` is on MySQL. */
 export interface MysqlFollowUp extends FollowUp {
+  typed: TypedStatement;
   plan: KeyedWrite | undefined;
 }
 
@@ -37,10 +39,10 @@ export const mysqlCatalog: Catalog = {
   rowId,
   bounds,
   overStockRow,
-  followUp: async (sql, _id, statement): Promise<MysqlFollowUp> => ({
-    ...statement,
-    plan: await planByKey(sql, statement.sql),
-  }),
+  async followUp(sql, id, statement): Promise<MysqlFollowUp> {
+    const typed = await typeIds(sql, (id as MysqlRowId).key, statement.sql);
+    return { ...statement, typed, plan: await planByKey(sql, typed.sql) };
+  },
   inRuleTransaction: (db, { zone }, work, { lockTimeoutMs = LOCK_TIMEOUT_MS, ...options }) =>
     db.transaction(work, { ...options, zone, lockTimeoutMs }),
 };

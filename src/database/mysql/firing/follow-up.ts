@@ -10,10 +10,10 @@ import { writeByKey } from '../write-by-key';
 const NOWAIT_FAILED = 3572;
 
 /** As the shop wrote it, a statement could wait for any locked row that it passes, even another order's. */
-export async function runFollowUp(tx: Sql, followUp: FollowUp, rule: Rule, ids: string[]): Promise<number> {
-  const { plan } = followUp as MysqlFollowUp;
-  const values = followUp.takesIds ? [rule.id.list(ids)] : [];
-  const touched = await (plan ? writeByKey(tx, plan, values) : runIfFree(tx, bind(followUp.sql, values)));
+export async function runFollowUp(tx: Sql, followUp: FollowUp, _rule: Rule, ids: string[]): Promise<number> {
+  const { plan, typed } = followUp as MysqlFollowUp;
+  const values = followUp.takesIds ? typed.values(ids) : [];
+  const touched = await (plan ? writeByKey(tx, plan, values) : runIfFree(tx, bind(typed.sql, values)));
   if (touched !== undefined) return touched;
   throw asServerError({ errno: NOWAIT_FAILED, sqlMessage: 'a row that "then" changes is locked' });
 }
