@@ -5,6 +5,7 @@ import type { FiringSteps } from './firing-steps';
 import type { Prisma } from './generated/client';
 import type { OwnTables } from './own-tables';
 import type { Store } from './store';
+import type { Survey } from './survey';
 
 /** All that differs between the databases. The rest of the service is written once, against this. */
 export interface Backend {
@@ -13,6 +14,7 @@ export interface Backend {
   firing: FiringSteps;
   store: Store;
   checks: Checks;
+  survey: Survey;
   /** The migrations create the tables of the bundled shop. */
   hasBundledShop: boolean;
 }

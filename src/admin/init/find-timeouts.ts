@@ -1,7 +1,6 @@
 import { isNotDeleted } from './flags';
 import { joinSql, type Link, linkTo, pairKey } from './links';
 import { bestNamed, meaningOf, nounOf, settingName, snakeCase, tableName } from './names';
-import { asNumberSql, valueSql } from './queries';
 import type { Shop } from './shop';
 import { isNumber, primaryKey, type ShopColumn, type ShopTable } from './shop-schema';
 
@@ -111,10 +110,10 @@ async function inRows({ sampler }: Shop, table: ShopTable, link?: Link): Promise
       ([, text]) => text ?? null,
     );
     if (!values.every((text) => /^"?\d{1,9}(\.\d+)?"?$/.test(text ?? ''))) continue;
-    const number = isNumber(value) ? `s.${value.sql}` : asNumberSql(`s.${value.sql}`);
+    const number = isNumber(value) ? `s.${value.sql}` : value.spelling.asNumber(`s.${value.sql}`);
     timeouts.push({
-      label: `${valueSql(name, key)} in ${tableName(table)}`,
-      sql: selectSql(number, table, link, [`s.${name.sql} = ${valueSql(name, key)}`]),
+      label: `${name.spelling.constant(key)} in ${tableName(table)}`,
+      sql: selectSql(number, table, link, [`s.${name.sql} = ${name.spelling.constant(key)}`]),
       words: `${snakeCase(key.replace(/[./:]/g, '_'))} ${note}`,
       isInterval: false,
       values,

@@ -1,5 +1,4 @@
 import { bestNamed } from './names';
-import { valueSql } from './queries';
 import { meaningsIn } from './read-labels';
 import { isTimestamp, type ShopColumn, type ShopTable } from './shop-schema';
 
@@ -32,7 +31,7 @@ export function isNotDeleted({ columns }: ShopTable): string[] {
     const live = explained ?? column.initial;
     if (column.kind === 'number' && (live ?? '0') === '0') return isOff(column);
     if (live === null) return [];
-    const value = valueSql(column, live);
+    const value = column.spelling.constant(live);
     return `${column.nullable ? `coalesce(${column.sql}, ${value})` : column.sql} = ${value}`;
   });
   return conditions.slice(0, 1);

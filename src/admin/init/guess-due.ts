@@ -51,6 +51,8 @@ export async function guessDue(shop: Shop, standing: Standing, when?: string): P
       ? `${value} should be the deadline for paying. NULL means none.`
       : `${value} should be when the buyer placed the order, not when a cart was begun.`,
     isDeadline && slow.length > 0 && `It must allow days for orders paid by ${listLabels(slow)}.`,
+    column.movesOnUpdate &&
+      'It is declared ON UPDATE CURRENT_TIMESTAMP, so each change of an order moves its deadline.',
     hasCarts && column === created && 'Some rows of this table may be carts or drafts.',
     passedOver.length > 0 &&
       `${listNames(passedOver)} was passed over, as it holds no time in the orders tried.`,

@@ -8,15 +8,15 @@ import { guessRelease } from './guess-release';
 import { guessSet } from './guess-set';
 import { guessWhen, readStanding } from './guess-when';
 import { bestNamed, listNames, settingName, tableName } from './names';
-import { readClockMs, readTables } from './queries';
+import { readClockMs } from './queries';
 import { Sampler } from './sample-rows';
 import type { Shop } from './shop';
 import type { ShopTable } from './shop-schema';
 
 /** The keys of a rule that closes the shop's unpaid orders. Only reads. */
 export async function guessRule(database: Database, typedTable?: string): Promise<Entry[]> {
-  const tables = await readTables(database);
   const typed = typedTable === undefined ? undefined : await resolveTable(database, '--table', typedTable);
+  const tables = await database.backend.survey.readTables(database, typed?.schema);
   const chosen = tables.find(({ schema, name }) => schema === typed?.schema && name === typed.name);
   const { orders, rivals } = chosen ? { orders: chosen, rivals: [] } : findOrders(tables);
   const sampler = new Sampler(database);

@@ -2,7 +2,6 @@ import { type Entry, sentences } from './draft';
 import { readUnit } from './guess-due';
 import type { Standing } from './guess-when';
 import { bestNamed, listNames } from './names';
-import { epochNowSql } from './queries';
 import { describeLabels } from './read-labels';
 import { findVersion } from './revisions';
 import type { Shop } from './shop';
@@ -53,5 +52,5 @@ function raise({ sql, nullable }: ShopColumn): string {
 async function nowFor(shop: Shop, column: ShopColumn): Promise<string | undefined> {
   if (isTimestamp(column)) return 'now()';
   const unit = isNumber(column) ? await readUnit(shop, column) : undefined;
-  return unit && epochNowSql(unit);
+  return unit && column.spelling.epochNow(unit);
 }

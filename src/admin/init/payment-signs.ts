@@ -2,7 +2,6 @@ import { settleLinks } from './find-children';
 import { isFlag, isOff } from './flags';
 import { type Link, linkTo, type Pair } from './links';
 import { bestNamed, nounOf, tableName } from './names';
-import { asTextSql } from './queries';
 import { isIn, readStatus } from './read-labels';
 import type { Shop } from './shop';
 import { isNumber, isTimestamp, type ShopTable } from './shop-schema';
@@ -21,8 +20,9 @@ export async function findPaymentSigns(shop: Shop): Promise<{ conditions: string
     const status = await readStatus(sampler, table, STATUS_COLUMN);
     const harmless = bestNamed(status?.labels ?? [], NO_MONEY);
     const join = pairs.map(([held, key]) => {
-      const sides = [`p.${held.sql}`, `${orders.nameSql}.${key.sql}`];
-      return (held.kind === key.kind ? sides : sides.map(asTextSql)).join(' = ');
+      const [left, right] = [`p.${held.sql}`, `${orders.nameSql}.${key.sql}`];
+      if (held.kind === key.kind) return `${left} = ${right}`;
+      return `${held.spelling.asText(left)} = ${key.spelling.asText(right)}`;
     });
     // Listing the harmless states, not the paid ones, lets a state that was never seen keep the order open.
     const mayBePaid =

@@ -1,6 +1,5 @@
 import { linkTo } from './links';
 import { bestNamed } from './names';
-import { valueSql } from './queries';
 import type { Sampler } from './sample-rows';
 import type { ShopColumn, ShopTable } from './shop-schema';
 
@@ -37,7 +36,7 @@ export async function readStatus(
       ? column.allowed
       : [...explained, column.initial ?? [], ...(await sampler.values(table, column))].flat();
   const labels = [...new Set(values)].map((value) => ({
-    sql: valueSql(column, value),
+    sql: column.spelling.constant(value),
     value,
     name: meanings.get(value) ?? value,
   }));

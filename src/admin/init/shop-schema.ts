@@ -1,58 +1,6 @@
-// The shop's tables as `init` sees them, in terms that hold for any database.
+import type { ShopColumn, ShopTable } from '../../database/survey';
 
-export type Kind =
-  | 'number'
-  | 'text'
-  | 'uuid'
-  | 'boolean'
-  | 'instant'
-  /** A time without a zone. */
-  | 'localTime'
-  | 'interval'
-  | 'other';
-
-export interface ShopColumn {
-  name: string;
-  /** The name, quoted only where SQL needs it. */
-  sql: string;
-  kind: Kind;
-  nullable: boolean;
-  /** Computed by the database, so it cannot be written. */
-  generated: boolean;
-  /** The default, if that is a constant. */
-  initial: string | null;
-  hasDefault: boolean;
-  /** Declared exactly as Prisma declares a creation time. */
-  madeByPrisma: boolean;
-  comment: string | null;
-  /** The values that an enum or a check constraint lists. */
-  allowed: string[];
-}
-
-export interface ShopIndex {
-  /** `null` stands for an expression. */
-  columns: (string | null)[];
-  unique: boolean;
-  /** The condition of a partial index. */
-  where: string | null;
-}
-
-export interface ShopTable {
-  schema: string;
-  name: string;
-  /** Its name needs no schema. */
-  visible: boolean;
-  /** The name alone, quoted only where SQL needs it. */
-  nameSql: string;
-  /** The name as a rule's SQL would give it. */
-  sql: string;
-  partitioned: boolean;
-  columns: ShopColumn[];
-  /** The primary key comes first. */
-  indexes: ShopIndex[];
-  foreignKeys: { columns: string[]; schema: string; table: string; targets: string[] }[];
-  updateTriggers: { name: string; body: string }[];
-}
+export type { ShopColumn, ShopTable };
 
 export interface Key {
   columns: ShopColumn[];

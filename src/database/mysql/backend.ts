@@ -4,6 +4,7 @@ import { mysqlChecks } from './checks';
 import { mysqlDialect } from './dialect';
 import { mysqlFiring } from './firing';
 import { mysqlStore } from './store';
+import { mysqlSurvey } from './survey';
 
 export const mysqlBackend: Backend = {
   dialect: mysqlDialect,
@@ -11,5 +12,6 @@ export const mysqlBackend: Backend = {
   firing: mysqlFiring,
   store: mysqlStore,
   checks: mysqlChecks,
+  survey: mysqlSurvey,
   hasBundledShop: false,
 };

@@ -7,6 +7,8 @@ export interface ColumnDetails extends MysqlColumn {
   default: string | null;
   comment: string | null;
   enumLabels: string[] | null;
+  /** Such as `auto_increment`, `VIRTUAL GENERATED` or `on update CURRENT_TIMESTAMP`. */
+  extra: string;
 }
 
 export interface MysqlTable extends Table {
@@ -97,11 +99,11 @@ async function readColumns(sql: Sql, { schema, name }: Name): Promise<ColumnDeta
     schema,
     name,
   );
-  return rows.map(({ extra, ...row }) => ({
+  return rows.map((row) => ({
     ...row,
     ...describeType(row.declaredType),
     nullable: row.nullable === 'YES',
-    serial: extra.includes('auto_increment'),
+    serial: row.extra.includes('auto_increment'),
     // MariaDB gives a default as SQL, and MySQL as the bare value.
     default: row.default === null || row.default === 'NULL' ? null : unquote(row.default),
     enumLabels: row.declaredType.startsWith('enum(')

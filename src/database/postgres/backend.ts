@@ -4,6 +4,7 @@ import { postgresChecks } from './checks';
 import { postgresDialect } from './dialect';
 import { postgresFiring } from './firing';
 import { postgresStore } from './store';
+import { postgresSurvey } from './survey';
 
 export const postgresBackend: Backend = {
   dialect: postgresDialect,
@@ -11,5 +12,6 @@ export const postgresBackend: Backend = {
   firing: postgresFiring,
   store: postgresStore,
   checks: postgresChecks,
+  survey: postgresSurvey,
   hasBundledShop: true,
 };
