@@ -6,7 +6,7 @@ import { CLI, startService, temporaryFolder } from '../../scripts/servers';
 import type { Figures } from '../report/results';
 import { peakMemoryMb } from '../stage/observe';
 import type { Order } from '../stage/orders';
-import type { Stage } from '../stage/stage';
+import type { Addresses } from '../stage/stage';
 import type { Assignment } from './closer-main';
 import type { Contender, Scheduler } from './contender';
 
@@ -24,7 +24,11 @@ export interface Closer {
 }
 
 /** `timeoutMs` is the shop's timeout, which the product needs a wait queue for. */
-export async function startCloser(stage: Stage, contender: Contender, timeoutMs?: number): Promise<Closer> {
+export async function startCloser(
+  stage: Addresses,
+  contender: Contender,
+  timeoutMs?: number,
+): Promise<Closer> {
   const { process, url } = contender.work
     ? { process: await forkCloser(stage, contender), url: undefined }
     : await serve(stage, contender, timeoutMs);
@@ -42,7 +46,7 @@ export async function startCloser(stage: Stage, contender: Contender, timeoutMs?
 
 /** Runs `work` with the contender's closing process up and its scheduler connected. */
 export async function withContender<T>(
-  stage: Stage,
+  stage: Addresses,
   contender: Contender,
   work: (scheduler: Scheduler, closer: Closer) => Promise<T>,
   timeoutMs?: number,
@@ -86,7 +90,7 @@ async function inParallel<Item>(items: Item[], lanes: number, work: (item: Item)
 }
 
 function serve(
-  { databaseUrl, amqpUrl }: Stage,
+  { databaseUrl, amqpUrl }: Addresses,
   { settings, checkout }: Contender,
   timeoutMs: number | undefined,
 ) {
@@ -97,7 +101,7 @@ function serve(
   return startService({ cwd, command, env: { DATABASE_URL: databaseUrl, AMQP_URL: amqpUrl } });
 }
 
-async function forkCloser({ databaseUrl, amqpUrl, redisPort }: Stage, { file, name, tuning }: Contender) {
+async function forkCloser({ databaseUrl, amqpUrl, redisPort }: Addresses, { file, name, tuning }: Contender) {
   const child = fork(join(__dirname, 'closer-main.ts'));
   child.send({ file, name, tuning, addresses: { databaseUrl, amqpUrl, redisPort } } satisfies Assignment);
   await new Promise((resolve, reject) => {

@@ -11,6 +11,7 @@ const HEADINGS: Record<string, string> = {
   bulkPerSecond: 'In bulk calls',
   allowedPerSecond: 'Allowed',
   postgresCpuMs: 'Postgres CPU, ms',
+  mysqlCpuMs: 'MySQL CPU, ms',
   brokerCpuMs: 'Broker CPU, ms',
   closerCpuMs: 'Node CPU, ms',
   memoryMb: 'Peak memory, MB',

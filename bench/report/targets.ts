@@ -1,4 +1,5 @@
 import { CONTENDERS } from '../contenders';
+import { BY_HAND } from '../contenders/mysql-by-hand';
 import { orderTimeout } from '../contenders/order-timeout';
 import { ttlQueue } from '../contenders/recipes';
 import { IDLE_BROKER } from '../workloads/burst';
@@ -89,6 +90,8 @@ function targets(bench: Bench): Target[] {
       '≥',
       0.9,
     ]),
+    [`MySQL: speed ÷ that of ${BY_HAND.name}`, speed('mysql', BY_HAND.name), '≥', 0.7],
+    ['MySQL: peak memory, MB', ours('mysql', 'memoryMb'), '≤', 250],
     ['Many waiting: peak memory ÷ that with few', ratio('waiting', 'memoryMb', 'many', 'few'), '≤', 1.2],
     ['Many waiting: peak memory, MB', results.median('waiting', 'many', 'memoryMb'), '≤', 250],
     ['Many waiting: p99 lateness ÷ that with few', ratio('waiting', 'p99Ms', 'many', 'few'), '≤', 1.5],

@@ -4,6 +4,7 @@ import { checkouts } from './checkouts';
 import { contention } from './contention';
 import { crash } from './crash';
 import { idle } from './idle';
+import { mysql } from './mysql';
 import { scheduling } from './scheduling';
 import { steady } from './steady';
 import { waiting } from './waiting';
@@ -18,6 +19,7 @@ export const WORKLOADS: Record<string, (bench: Bench) => Promise<void>> = {
   scheduling,
   crash,
   call,
+  mysql,
   idle,
   waiting,
   variants: burstVariants,

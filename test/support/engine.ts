@@ -1,14 +1,13 @@
 import { stringify } from 'yaml';
 import { parseSettings } from '../../src/config/load-settings';
 import { openDatabase } from '../../src/database/open';
-import { migrate } from '../../src/database/postgres/migrate';
 import { bindRule } from '../../src/rules/bind-rule';
 import type { Environment } from './environment';
 
 /** The engine in this process, with no broker and no workers. `transactions` counts those that it has begun. */
 export async function openEngine(env: Environment) {
-  await migrate(env.databaseUrl);
   const db = openDatabase(env.databaseUrl);
+  await db.migrate();
   const transaction = jest.spyOn(db, 'transaction');
   return {
     engine: { db, webhooks: [], observer: { fired: jest.fn(), held: jest.fn() } },
