@@ -1,4 +1,4 @@
-# The service still needs a Postgres of its own, for the timers. It never sees the shop's MySQL.
+# The service still needs a Postgres or MySQL of its own, for the timers. It never sees the shop's database.
 webhooks:
   - name: shop
     url: ${SHOP_HOOK_URL}

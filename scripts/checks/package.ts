@@ -9,12 +9,17 @@ import { connectShop } from '../demo/shop';
 import { tellStory, verify } from '../demo/story';
 import {
   createDatabase,
+  createMysqlDatabase,
   createVhost,
+  defaultFlavour,
+  queryMysqlOnce,
   queryOnce,
   run,
+  startMysql,
   startServers,
   startService,
   temporaryFolder,
+  TEST_MYSQL_SETTINGS,
   type Servers,
 } from '../servers';
 import { checkLibrary, checkTypes } from './consumer';
@@ -22,7 +27,7 @@ import { checkLibrary, checkTypes } from './consumer';
 const PUBLISH = `
   const publisher = createPublisher({ url: process.env.AMQP_URL });
   publisher.schedule('A-1', { timeout: '1h' }).then(() => publisher.close());
-  const loaded = Object.keys(require.cache).filter((path) => /node_modules.(@prisma|pg)/.test(path));
+  const loaded = Object.keys(require.cache).filter((path) => /node_modules.(@prisma|pg|mariadb)/.test(path));
   if (loaded.length > 0) throw new Error('The client loaded ' + loaded[0]);`;
 
 const PUBLISHERS = {
@@ -78,13 +83,24 @@ async function checkInstalled(cwd: string, servers: Servers): Promise<void> {
   await queryOnce(empty.url, 'SELECT FROM order_timeout.orders');
 }
 
+/** The package must carry MySQL's migrations, its client and its driver. */
+async function checkOnMysql(cwd: string, serverUrl: string): Promise<void> {
+  const { url } = await createMysqlDatabase(serverUrl);
+  const env = { PATH: process.env.PATH, DATABASE_URL: url };
+  await run(join(cwd, 'node_modules/.bin/order-timeout'), ['migrate'], { cwd, env });
+  await queryMysqlOnce(url, 'SELECT 1 FROM order_timeout_history');
+}
+
 runCommand(async () => {
   const servers = await startServers();
+  const mysql = await startMysql({ flavour: defaultFlavour(), settings: TEST_MYSQL_SETTINGS });
   // From git, npm takes the last commit and not the working tree.
   for (const source of [await pack(), `git+${pathToFileURL(inCheckout()).href}`]) {
     console.log(`\nInstalling ${source}`);
-    await checkInstalled(await install(source), servers);
+    const cwd = await install(source);
+    await checkInstalled(cwd, servers);
+    await checkOnMysql(cwd, mysql.url);
   }
-  await servers.stop();
+  await Promise.all([servers.stop(), mysql.kill()]);
   return 0;
 });

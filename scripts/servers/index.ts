@@ -3,7 +3,7 @@ export { temporaryFolder } from './folders';
 export { condaEnvironment, debianPackages, findOnPath } from './install';
 export { MYSQL_FLAVOURS, startMysql, TEST_MYSQL_SETTINGS, type Mysql, type MysqlFlavour } from './mysql';
 export { connectMysql, createMysqlDatabase, queryMysqlOnce } from './mysql-databases';
-export { chosenDatabases, startMysqlServers, type MysqlAddresses } from './mysql-set';
+export { chosenDatabases, defaultFlavour, startMysqlServers, type MysqlAddresses } from './mysql-set';
 export { startServers, TEST_POSTGRES_SETTINGS, type ServerAddresses, type Servers } from './pair';
 export { freePort } from './ports';
 export { startPostgres, type Postgres } from './postgres';

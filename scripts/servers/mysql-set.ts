@@ -1,3 +1,4 @@
+import { findOnPath } from './install';
 import { MYSQL_FLAVOURS, startMysql, TEST_MYSQL_SETTINGS, type Mysql } from './mysql';
 
 type Flavour = (typeof MYSQL_FLAVOURS)[number];
@@ -6,8 +7,15 @@ export type MysqlAddresses = Partial<Record<Flavour, { url: string }>>;
 
 const DATABASES: readonly string[] = ['postgres', ...MYSQL_FLAVOURS];
 
+/** MySQL comes only from conda-forge, so without conda it is Debian's MariaDB. */
+export function defaultFlavour(): Flavour {
+  return findOnPath('micromamba', 'mamba', 'conda') ? 'mysql-8.4' : 'mariadb';
+}
+
 /** The databases that the conformance suite is to run on, which TEST_DATABASES picks. */
-export function chosenDatabases(list = process.env.TEST_DATABASES ?? 'postgres,mysql-8.4'): string[] {
+export function chosenDatabases(
+  list = process.env.TEST_DATABASES ?? `postgres,${defaultFlavour()}`,
+): string[] {
   const names = list.split(',').map((name) => name.trim());
   const unknown = names.find((name) => !DATABASES.includes(name));
   if (unknown !== undefined) {

@@ -5,6 +5,7 @@ import { condaEnvironment, debianPackages, findOnPath } from './install';
 import { queryMysqlOnce } from './mysql-databases';
 import { freePort, LOOPBACK } from './ports';
 import { run, startDaemon } from './processes';
+import { NotInstalledError } from './programs';
 
 export const MYSQL_FLAVOURS = ['mysql-8.0', 'mysql-8.4', 'mariadb'] as const;
 /** 5.7 is there to be refused. */
@@ -36,6 +37,12 @@ export const TEST_MYSQL_SETTINGS = {
   max_connections: 500,
 };
 
+const WHAT_TO_INSTALL = `Install one of these, then run the command again:
+  for MySQL, without root:     micromamba or conda on PATH, which then fetches it
+  for MariaDB, on Debian:      sudo apt-get install mariadb-server-core
+  for MariaDB, on macOS:       brew install mariadb
+To test on Postgres alone, set TEST_DATABASES=postgres.`;
+
 interface Programs {
   server: string;
   /** Makes an empty data folder, given the server's own options. */
@@ -59,7 +66,10 @@ async function findMysql(version: string): Promise<Programs> {
 
 /** A private server with its defaults but for `settings`: no zone tables, and MySQL 8's own kind of login. */
 export async function startMysql({ flavour, settings = {} }: MysqlOptions): Promise<Mysql> {
-  const programs = await (flavour === 'mariadb' ? findMariadb() : findMysql(flavour.replace('mysql-', '')));
+  const finding = flavour === 'mariadb' ? findMariadb() : findMysql(flavour.replace('mysql-', ''));
+  const programs = await finding.catch((error: unknown) => {
+    throw new NotInstalledError(`${(error as Error).message}\n${WHAT_TO_INSTALL}`);
+  });
   const folder = temporaryFolder(flavour);
   const [logFile, initFile, scratch] = [join(folder, 'log'), join(folder, 'init.sql'), join(folder, 'tmp')];
   const [port, password] = [await freePort(), passwordIn(folder)];

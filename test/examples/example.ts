@@ -5,9 +5,9 @@ import { eventually, historyOf, MESSAGES_ONLY, metric, unique, type Environment 
 export const examplePath = (path: string) => inCheckout(`examples/${path}`);
 export const readExample = (path: string) => readFileSync(examplePath(path), 'utf8');
 
-/** The SQL block of the integration guide that starts with this comment, so that what is printed is what runs. */
-export function sqlFromGuide(comment: string) {
-  const guide = readFileSync(inCheckout('docs/integrating.md'), 'utf8');
+/** The SQL block of a guide that starts with this comment, so that what is printed is what runs. */
+export function sqlFromGuide(comment: string, page = 'integrating') {
+  const guide = readFileSync(inCheckout(`docs/${page}.md`), 'utf8');
   const blocks = [...guide.matchAll(/```sql\n(.*?)```/gs)].map(([, sql]) => sql);
   const found = blocks.filter((sql) => sql.startsWith(`-- ${comment}`));
   expect(found).toHaveLength(1);

@@ -4,7 +4,8 @@ import { classifyCode } from '../../dist/database/mysql/errors';
 import { migrate } from '../../dist/database/mysql/migrate';
 import { startMysql, TEST_MYSQL_SETTINGS, type MysqlOptions } from '../../scripts/servers/mysql';
 import { createMysqlDatabase, queryMysqlOnce } from '../../scripts/servers/mysql-databases';
-import { errorCode } from './servers';
+import { testedDatabases } from '../support/servers';
+import { describeEachServer, errorCode } from './servers';
 
 const INSTALL_MS = 900_000;
 
@@ -21,7 +22,8 @@ async function onServer(
   }
 }
 
-test(
+// It is one more server to install, so it goes with the oldest that is supported.
+(testedDatabases().includes('mysql-8.0') ? test : test.skip)(
   'MySQL 5.7 is refused with the reason',
   () =>
     onServer({ flavour: 'mysql-5.7' }, async (url) => {
@@ -42,41 +44,43 @@ test.each([
   expect(refuseServer({ product, version, binlogFormat: 'MIXED' }) !== undefined).toBe(refused);
 });
 
-test.each(['mysql-8.4', 'mariadb'] as const)(
-  '%s: a statement binlog is refused, and other odd settings are overcome',
-  (flavour) => {
-    const settings = {
-      log_bin: 'binlog',
-      binlog_format: 'STATEMENT',
-      sql_mode: 'ANSI,NO_BACKSLASH_ESCAPES',
-      autocommit: 0,
-    };
-    return onServer({ flavour, settings }, async (url, adminUrl) => {
-      await expect(migrate(url)).rejects.toThrow(/binlog_format is STATEMENT.*\nRun "SET GLOBAL/);
-      await queryMysqlOnce(adminUrl, 'CREATE TABLE t (id INT PRIMARY KEY)');
-      const before = new MysqlDatabase(url);
-      expect(await errorCode(before.run('INSERT INTO t VALUES (1)')).finally(() => before.close())).toBe(
-        1665,
-      );
-
-      await queryMysqlOnce(adminUrl, "SET GLOBAL binlog_format = 'MIXED'");
-      await migrate(url);
-      const db = new MysqlDatabase(url);
-      try {
-        const key = "a\\'b";
-        await db.transaction(({ models }) =>
-          models.timer.create({ data: { key, dueAt: new Date(), event: 'e' } }),
+describeEachServer((flavour) =>
+  test(
+    'a statement binlog is refused, and other odd settings are overcome',
+    () => {
+      const settings = {
+        log_bin: 'binlog',
+        binlog_format: 'STATEMENT',
+        sql_mode: 'ANSI,NO_BACKSLASH_ESCAPES',
+        autocommit: 0,
+      };
+      return onServer({ flavour, settings }, async (url, adminUrl) => {
+        await expect(migrate(url)).rejects.toThrow(/binlog_format is STATEMENT.*\nRun "SET GLOBAL/);
+        await queryMysqlOnce(adminUrl, 'CREATE TABLE t (id INT PRIMARY KEY)');
+        const before = new MysqlDatabase(url);
+        expect(await errorCode(before.run('INSERT INTO t VALUES (1)')).finally(() => before.close())).toBe(
+          1665,
         );
-        expect(await db.rows('SELECT "key" FROM order_timeout_timers WHERE "key" = $1', key)).toEqual([
-          { key },
-        ]);
-        expect(await errorCode(db.run('INSERT INTO t VALUES (1e12)'))).toBe(1264);
-        await queryMysqlOnce(adminUrl, 'SET GLOBAL read_only = ON');
-        expect(classifyCode(await errorCode(db.run('INSERT INTO t VALUES (1)')))).toBe('outage');
-      } finally {
-        await db.close();
-      }
-    });
-  },
-  INSTALL_MS,
+
+        await queryMysqlOnce(adminUrl, "SET GLOBAL binlog_format = 'MIXED'");
+        await migrate(url);
+        const db = new MysqlDatabase(url);
+        try {
+          const key = "a\\'b";
+          await db.transaction(({ models }) =>
+            models.timer.create({ data: { key, dueAt: new Date(), event: 'e' } }),
+          );
+          expect(await db.rows('SELECT "key" FROM order_timeout_timers WHERE "key" = $1', key)).toEqual([
+            { key },
+          ]);
+          expect(await errorCode(db.run('INSERT INTO t VALUES (1e12)'))).toBe(1264);
+          await queryMysqlOnce(adminUrl, 'SET GLOBAL read_only = ON');
+          expect(classifyCode(await errorCode(db.run('INSERT INTO t VALUES (1)')))).toBe('outage');
+        } finally {
+          await db.close();
+        }
+      });
+    },
+    INSTALL_MS,
+  ),
 );

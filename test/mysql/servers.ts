@@ -71,11 +71,16 @@ async function createShop(flavour: MysqlFlavour, serverUrl: string) {
 
 export type Shop = Awaited<ReturnType<typeof createShop>>;
 
+/** Declares the tests once for each MySQL server that TEST_DATABASES names. */
+export function describeEachServer(tests: (flavour: MysqlFlavour) => void) {
+  const flavours = testedDatabases().filter((name) => name !== 'postgres');
+  if (flavours.length === 0) test.skip('TEST_DATABASES names no MySQL server', () => {});
+  else describe.each(flavours)('%s', tests);
+}
+
 /** Runs the tests on each server. Each test has a fresh database, and a user who has no grant beyond it. */
 export function onEachServer(tests: (shop: Shop) => void) {
-  const flavours = testedDatabases().filter((name) => name !== 'postgres');
-  if (flavours.length === 0) return test.skip('TEST_DATABASES names no MySQL server', () => {});
-  describe.each(flavours)('%s', (flavour: MysqlFlavour) => {
+  describeEachServer((flavour) => {
     const shop = {} as Shop;
     beforeEach(
       async () => void Object.assign(shop, await createShop(flavour, runningServers()[flavour].url)),
