@@ -18,13 +18,14 @@ export async function checkDatabase(
     const server = await db.backend.checks.describeServer(db);
     if (server.refusal) return [{ level: 'fatal', subject, ...server.refusal }];
     const pending = await db.pendingMigrations();
-    const { rules, findings } = await checkRules(db, settings, pending.length === 0);
+    const migrated = pending.length === 0;
+    const { rules, findings } = await checkRules(db, settings, migrated);
     const allBound = rules.length === ruleDefinitions(db, settings).length;
     return [
       checkServer(subject, server),
       checkMigrations(subject, server, pending),
       ...findings,
-      ...(await checkSharing(db, { settings, rules: allBound ? rules : undefined, amqpUrls })),
+      ...(await checkSharing(db, { settings, rules: allBound ? rules : undefined, amqpUrls, migrated })),
     ];
   } catch (error) {
     if (!isUnavailable(error) && !serverError(error)) throw error;

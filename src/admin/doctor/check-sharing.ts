@@ -10,23 +10,24 @@ import type { Rule } from '../../database/rule/rule';
 import { compareConsumers, compareReplicas } from '../reports/find-conflicts';
 import { queueReader } from '../reports/read-queues';
 
-/** Before the migrations, no replica can have run. */
-const UNDEFINED_TABLE = '42P01';
+/** Before the migrations, no replica can have run. MySQL denies a missing table to a user without a grant on it. */
+const NO_TABLE = ['42P01', '42501'];
 
 export interface Candidate {
   settings: Settings;
   /** Absent where some rule could not be bound, and so cannot be compared. */
   rules: Rule[] | undefined;
   amqpUrls: string[] | undefined;
+  migrated: boolean;
 }
 
 /** Who else uses this schema and these queues, and whether they agree with these settings. */
 export async function checkSharing(
   db: Database,
-  { settings, rules, amqpUrls }: Candidate,
+  { settings, rules, amqpUrls, migrated }: Candidate,
 ): Promise<Finding[]> {
   const running = await readLiveReplicas(db).catch((error: unknown) => {
-    if (serverError(error)?.code !== UNDEFINED_TABLE) throw error;
+    if (migrated || !NO_TABLE.includes(serverError(error)?.code ?? '')) throw error;
     return [];
   });
   const own = rules ? [{ name: 'these settings', ...describeReplica(settings, rules, amqpUrls) }] : [];

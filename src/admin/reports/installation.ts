@@ -1,5 +1,5 @@
 import type { Settings } from '../../config/settings';
-import type { Database } from '../../database/database';
+import type { Database, Sql } from '../../database/database';
 import { describeError, isUnavailable } from '../../database/errors';
 import type { Rule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
@@ -21,7 +21,11 @@ export interface Installation {
 
 /** Runs SQL that holds a rule's `when`, which is the user's and can raise. */
 export function queryRule<Row>(db: Database, rule: Rule, text: string, ...values: unknown[]): Promise<Row[]> {
-  return inRuleTransaction(db, rule, (tx) => tx.rows<Row>(text, ...values), {
+  return inReport(db, rule, (tx) => tx.rows<Row>(text, ...values));
+}
+
+export function inReport<T>(db: Database, rule: Rule, work: (tx: Sql) => Promise<T>): Promise<T> {
+  return inRuleTransaction(db, rule, work, {
     readOnly: true,
     statementTimeoutMs: STATEMENT_TIMEOUT_MS,
   });

@@ -1,17 +1,17 @@
 import type { Database } from '../../database/database';
-import { eligible, holdOf, named, unindexed, unmarked } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
 import { despiteFailedRows } from '../../firing/despite-bad-rows';
-import { queryRule } from './installation';
+import { findLiveHolds, pagesOfHolds } from '../../firing/live-holds';
+import { inReport } from './installation';
 import { COUNT_LIMIT, HELD_STATES, type RuleStatus } from './status-schema';
 
 const LISTED_ROWS = 5;
-const PAGE = 5000;
+
 /** Holds whose rows no longer wait are read only to be left out, and a report must end. */
-const MOST_PAGES = 20;
+const MOST_READ = 100_000;
 
 type State = (typeof HELD_STATES)[number];
-type Hold = [id: string, dueValue: number];
+
 type Held = Pick<RuleStatus, State | 'held'>;
 
 /** A question that is being asked again after a failure is still blocked. */
@@ -27,76 +27,37 @@ export const NONE_HELD: Held = { failed: 0, blocked: 0, skipped: 0, held: [] };
 export async function readHeld(db: Database, rule: Rule, { unjudged = false } = {}): Promise<Held> {
   const found = { ...NONE_HELD };
   for (const state of HELD_STATES) {
-    const holds = await findHolds(db, rule, state, unjudged);
-    const earliest = holds
-      .sort(([, one], [, other]) => one - other)
-      .slice(0, LISTED_ROWS)
-      .map(([id]) => id);
-    found[state] = holds.length;
-    found.held = [...found.held, ...(await describeHolds(db, rule, state, earliest))];
+    const ids = await findHolds(db, rule, state, unjudged);
+    found[state] = ids.length;
+    if (ids.length > 0) found.held = [...found.held, ...(await readEarliest(db, rule, state, ids))];
   }
   return found;
 }
 
-async function findHolds(db: Database, rule: Rule, state: State, unjudged: boolean): Promise<Hold[]> {
+async function findHolds(db: Database, rule: Rule, state: State, unjudged: boolean): Promise<string[]> {
   const condition = HOLDS_IN[state] + (unjudged ? ` AND (until IS NULL OR until > ${rule.dialect.now})` : '');
-  const holds: Hold[] = [];
-  let after: string | undefined;
-  for (let pages = 0; pages < MOST_PAGES && holds.length < COUNT_LIMIT; pages++) {
-    const page = await readPage(db, rule, condition, after);
-    const waiting =
-      unjudged || page.length === 0
-        ? undefined
-        : await readWaiting(
-            db,
-            rule,
-            page.map(([id]) => id),
-          );
-    holds.push(...page.filter(([id]) => waiting?.has(id) ?? true));
-    if (page.length < PAGE) break;
-    after = page.at(-1)?.[0];
+  const live = (page: string[]): Promise<string[]> =>
+    despiteFailedRows(rule, (asked) => inReport(db, rule, (tx) => findLiveHolds(tx, asked, page)));
+  const ids: string[] = [];
+  let read = 0;
+  for await (const page of pagesOfHolds(db, rule, condition)) {
+    ids.push(...(unjudged ? page : await live(page)));
+    read += page.length;
+    if (ids.length >= COUNT_LIMIT || read >= MOST_READ) break;
   }
-  return holds.slice(0, COUNT_LIMIT);
+  return ids.slice(0, COUNT_LIMIT);
 }
 
-async function readPage(
+function readEarliest(
   db: Database,
   { name, dialect }: Rule,
-  condition: string,
-  after?: string,
-): Promise<Hold[]> {
-  const rows = await db.rows<{ id: string; due: number }>(
-    `SELECT row_id AS id, ${dialect.number('due_value')} AS due FROM ${db.own.holds}
-     WHERE rule = $1 AND row_id ${after === undefined ? '>=' : '>'} $2 AND ${condition} ORDER BY row_id LIMIT ${PAGE}`,
+  state: State,
+  ids: string[],
+): Promise<Held['held']> {
+  return db.rows(
+    `SELECT row_id AS id, '${state}' AS state, reason, ${dialect.number('attempts')} AS attempts FROM ${db.own.holds}
+     WHERE rule = $1 AND ${dialect.oneOf('row_id', '$2', 'text')} ORDER BY due_value, row_id LIMIT ${LISTED_ROWS}`,
     name,
-    after ?? '',
+    dialect.list(ids),
   );
-  return rows.map(({ id, due }) => [id, due]);
-}
-
-/** Those of the rows that wait to fire, at the deadline that they were held for. */
-async function readWaiting(db: Database, rule: Rule, ids: string[]): Promise<Set<string>> {
-  const possible = ids.filter((id) => rule.id.normalize(id) !== undefined);
-  const [row] = await despiteFailedRows(rule, (asked) => {
-    const waits = `${holdOf(asked, '1')} IS NOT NULL AND ${eligible(asked)} AND ${unmarked(asked)}`;
-    return queryRule<{ ids: string }>(
-      db,
-      rule,
-      `SELECT ${rule.dialect.jsonRows([rule.id.textSql])} AS ids FROM ${rule.id.from} WHERE ${named(rule)} AND ${unindexed(waits)}`,
-      rule.id.list(possible),
-    );
-  });
-  return new Set((JSON.parse(row?.ids ?? '[]') as string[][]).flat());
-}
-
-async function describeHolds(db: Database, rule: Rule, state: State, ids: string[]): Promise<Held['held']> {
-  if (ids.length === 0) return [];
-  const holds = await db.transaction(({ models }) =>
-    models.hold.findMany({
-      where: { rule: rule.name, rowId: { in: ids } },
-      select: { rowId: true, reason: true, attempts: true },
-      orderBy: [{ dueValue: 'asc' }, { rowId: 'asc' }],
-    }),
-  );
-  return holds.map(({ rowId, reason, attempts }) => ({ id: rowId, state, reason, attempts }));
 }

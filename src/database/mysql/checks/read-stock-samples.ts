@@ -1,11 +1,11 @@
 import type { StockSample } from '../../checks';
 import type { Sql } from '../../database';
 import type { Release } from '../../rule/rule';
+import { lineSource, stockTable } from '../firing/tables';
 import { Prisma } from '../generated/client';
 import { byIds } from '../lock-rows';
 import { selectJson } from '../select-json';
 import { findStock, readLines, type Line } from '../stock';
-import { lineSourceOf, stockTableOf } from './tables';
 
 const { Decimal } = Prisma;
 
@@ -14,12 +14,9 @@ type Counters = [id: string, matches: unknown, reserved: string | null, availabl
 /** It finds lines and stock rows as a firing does. */
 export async function readStockSamples(tx: Sql, release: Release, ids: string[]): Promise<StockSample[]> {
   if (ids.length === 0) return [];
-  const byKey = new Map<string, Line[]>();
-  for (const line of await readLines(tx, lineSourceOf(release), ids)) {
-    const key = JSON.stringify(line.slice(2));
-    if (!byKey.has(key)) byKey.set(key, []);
-    byKey.get(key)?.push(line);
-  }
+  const byKey = groupBy(await readLines(tx, lineSource(release), ids), (line) =>
+    JSON.stringify(line.slice(2)),
+  );
   const keys = [...byKey.keys()].sort((one, other) => one.localeCompare(other, 'en', { numeric: true }));
   const parts = keys.map((key) => JSON.parse(key) as StockSample['key']);
   const stock = await readStockRows(tx, release, parts);
@@ -32,7 +29,7 @@ export async function readStockSamples(tx: Sql, release: Release, ids: string[])
 async function readStockRows(tx: Sql, release: Release, keys: StockSample['key'][]): Promise<Counters[][]> {
   if (keys.length === 0) return [];
   const { stockWhere = 'true', subtract, add } = release;
-  const stock = stockTableOf(release);
+  const stock = stockTable(release);
   const found = await findStock(tx, { ...stock, where: undefined }, keys);
   const counter = (name?: string): string => (name ? `CAST(stock.${name} AS CHAR)` : 'NULL');
   const rows = await selectJson<Counters>(
@@ -43,10 +40,22 @@ async function readStockRows(tx: Sql, release: Release, keys: StockSample['key']
       found.map(([, id]) => id),
     ),
   );
-  const byId = new Map(rows.map((row) => [row[0], [row]]));
-  const byKey = keys.map((): Counters[] => []);
-  for (const [position, id] of found) byKey[position]?.push(...(byId.get(id) ?? []));
-  return byKey;
+  // In a table without a unique key, several rows have one id.
+  const byId = groupBy(rows, ([id]) => id);
+  const byPosition = groupBy(found, ([position]) => position);
+  return keys.map((_, position) => [
+    ...new Set(byPosition.get(position)?.flatMap(([, id]) => byId.get(id) ?? [])),
+  ]);
+}
+
+function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item)) ?? [];
+    group.push(item);
+    groups.set(keyOf(item), group);
+  }
+  return groups;
 }
 
 function summarize(
