@@ -53,8 +53,8 @@ export const MUTATIONS: Mutation[] = [
     edits: [
       {
         file: 'src/workers/wake-up-consumer.ts',
-        find: /^ *private async handleBatch\(.*\{$/m,
-        replace: '$& for (const { delivery } of wakeUps) from.acknowledge(delivery);',
+        find: /^ *const settling = /m,
+        replace: 'for (const { delivery } of singles) from.acknowledge(delivery); $&',
       },
     ],
     // A kill loses nothing where each order of the batch in hand has a second wake-up.
