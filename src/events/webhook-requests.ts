@@ -1,7 +1,6 @@
 import { parseDuration } from '../config/duration';
 import type { WebhookSettings } from '../config/settings';
 import type { Database } from '../database/database';
-import { describeError } from '../database/errors';
 import type { Delivery, Room } from '../database/store';
 import type { Problems } from '../observe/problems';
 import { readEvents, type StoredEvent } from './cloud-event';
@@ -13,6 +12,7 @@ import {
   type FailedAttempt,
 } from './deliveries';
 import { sendRequest, waitAfter, type Answer } from './http-client';
+import { noteFailure } from './note-failure';
 import type { Answered, Requests } from './request-queue';
 
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -79,7 +79,7 @@ export class WebhookRequests implements Requests<Claim> {
   }
 
   failed(error: unknown): void {
-    this.problems.note(`webhook sender ${this.webhook.name}`, describeError(error));
+    noteFailure(this.problems, `webhook sender ${this.webhook.name}`, error);
   }
 }
 

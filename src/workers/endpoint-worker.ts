@@ -1,5 +1,5 @@
 import { REST_FACTOR } from '../config/tuning';
-import { describeError } from '../database/errors';
+import { noteFailure } from '../events/note-failure';
 import type { Room, RowClaim } from '../database/store';
 import { listCalls } from '../events/calls/call-records';
 import { settleCalls } from '../events/calls/settle-calls';
@@ -43,7 +43,7 @@ export class EndpointWorker {
       giveBack: (claims) => this.giveBack(claims),
       send: (claim, stop) => this.send(claim, stop),
       record: (answered) => endpoint.record(answered),
-      failed: (error) => parts.problems.note(part, describeError(error)),
+      failed: (error) => noteFailure(parts.problems, part, error),
     });
     this.loop = new Loop(`watcher ${rule.name}`, WATCH_MS, parts.problems, async (signal) => {
       // A claim that failed has left its rows in line.

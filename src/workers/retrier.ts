@@ -1,5 +1,5 @@
 import { LOCK_BUDGET_MS, REST_FACTOR, RETRY_POLL_MS, STOCK_QUEUE_MS, TURN_MS } from '../config/tuning';
-import { describeError } from '../database/errors';
+import { noteFailure } from '../events/note-failure';
 import type { Retries, RetryKind } from '../database/store';
 import { endRetries, nextRetries } from '../firing/claim-retries';
 import type { Engine } from '../firing/engine';
@@ -60,7 +60,7 @@ export class Retrier {
         await rest(Math.min(wastedMs * REST_FACTOR, TURN_MS), signal);
       }
     } catch (error) {
-      parts.problems.note(`retries of ${rule.name}`, describeError(error));
+      noteFailure(parts.problems, `retries of ${rule.name}`, error);
       await rest(TURN_MS, signal);
     }
     this.running.delete(kind);
