@@ -74,6 +74,8 @@ export interface ShopTable {
   /** The name as a rule's SQL would give it. */
   sql: string;
   partitioned: boolean;
+  /** Why no rule can use it as it is, and what to do about that. */
+  unfit?: string;
   columns: ShopColumn[];
   /** The primary key comes first. */
   indexes: ShopIndex[];

@@ -80,12 +80,14 @@ onEachServer((shop) => {
     expect([...(await shop.sql('SELECT stock FROM product'))]).toEqual([{ stock: 12 }]);
   });
 
-  test('a zero date is no time, a check lists the states, and a time that moves is marked', async () => {
+  test('a zero date is no time, a check lists the states, and MyISAM and a time that moves are marked', async () => {
     const { rule, advice } = await guess(`SET sql_mode = '';
       CREATE TABLE orders (
         id INT PRIMARY KEY, status VARCHAR(9) CHECK (status IN ('unpaid', 'paid', 'expired')), expires_at DATETIME NOT NULL,
-        created_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, update_time INT);
+        created_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, update_time INT)
+        ENGINE = MyISAM;
       INSERT INTO orders VALUES (1, 'unpaid', 0, now(), unix_timestamp())`);
+    expect(advice.table).toContain('ENGINE = InnoDB');
     expect(rule.due.column).toBe('created_at');
     expect(advice['due.column']).toContain('ON UPDATE CURRENT_TIMESTAMP');
     expect(rule.set).toBe("status = 'expired',\nupdate_time = unix_timestamp()");

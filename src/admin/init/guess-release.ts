@@ -93,6 +93,7 @@ function guessFrom(
     };
   }
   const advice = sentences(
+    lines.table.unfit,
     lines.table === toOrder?.to && 'Each order is taken to be its own single line.',
     rivals.length > 0 &&
       `Should be the rows that took stock. These have quantities for an order too: ${listNames(rivals.map(({ table }) => table))}.`,

@@ -48,6 +48,7 @@ export async function guessRule(database: Database, typedTable?: string): Promis
 
 function describeTable({ orders, sampler }: Shop, rivals: ShopTable[]): Entry {
   const advice = sentences(
+    orders.unfit,
     rivals.length > 0 &&
       `If the buyers' orders are in ${listNames(rivals)} instead, run init again with --table.`,
     ...[...sampler.unreadable].map(

@@ -68,6 +68,7 @@ export function blankStock(doubt: string | undefined): Entry[] {
 export function guessTo(stock: Stock, candidates: Stock[], reservations: { table: ShopTable }[]): Entry {
   const others = candidates.filter((other) => other !== stock && !isRefuted(other.trial));
   const advice = sentences(
+    stock.table.unfit,
     others.length > 0 &&
       `Stock is also counted in ${listNames(others.map(({ table }) => table))}. If an order takes from there too, add a second release.`,
     reservations.length > 0 &&

@@ -1,6 +1,7 @@
 import type { Sql } from '../../database';
 import type { ShopTable } from '../../survey';
 import { describeTable, listTables, type MysqlTable } from '../catalog';
+import { refuseTable } from '../check-server';
 import { describeColumn } from './describe-column';
 import { quotingFor } from './quote-names';
 
@@ -16,7 +17,9 @@ export async function readTables(db: Sql, schema?: string): Promise<ShopTable[]>
   const quote = await quotingFor(db, [database, ...names]);
   const [checks, triggers] = [await readChecks(db, database), await readUpdateTriggers(db, database)];
   const usesPrisma = tables.some(({ name }) => name === '_prisma_migrations');
-  return tables.map(({ name, visible, partitioned, columns, indexes, foreignKeys }) => {
+  return tables.map((table) => {
+    const { name, visible, partitioned, columns, indexes, foreignKeys } = table;
+    const refusal = refuseTable(table);
     const ofTable = ({ owner }: { owner: string }): boolean => owner === name;
     const context = { quote, usesPrisma, checks: checks.filter(ofTable).map(({ clause }) => clause) };
     return {
@@ -26,6 +29,7 @@ export async function readTables(db: Sql, schema?: string): Promise<ShopTable[]>
       nameSql: quote(name),
       sql: visible ? quote(name) : `${quote(database)}.${quote(name)}`,
       partitioned,
+      unfit: refusal && `${refusal.message} ${refusal.fix}`,
       columns: columns.map((column) => describeColumn(column, context)),
       indexes: indexes
         .toSorted((a, b) => Number(b.primary) - Number(a.primary) || a.columns.length - b.columns.length)
