@@ -5,7 +5,7 @@ const MINUTE_MS = 60_000;
 const BUDGET = 24_000;
 /** A minute with more than its share is sampled in this many evenly spaced runs of ids. */
 const RUNS = 40;
-const IDS_AT_ONCE = 5000;
+const IDS_AT_ONCE = 2000;
 
 export interface Firing {
   rule: string;
@@ -90,9 +90,12 @@ async function readFirings(sql: Sql, ids: number[]): Promise<Map<number, Firing>
   const columns = ['id', 'rule', 'source', 'event', `${epochMs('fired_at')} - ${epochMs('due_at')}`];
   const firings = new Map<number, Firing>();
   for (let at = 0; at < ids.length; at += IDS_AT_ONCE) {
+    const some = ids.slice(at, at + IDS_AT_ONCE);
     const [row] = await sql.rows<{ firings: string }>(
-      `SELECT ${jsonRows(columns)} AS firings FROM ${sql.own.history} WHERE ${oneOf('id', '$1', 'bigint')}`,
-      list(ids.slice(at, at + IDS_AT_ONCE).map(String)),
+      // Without the range, Postgres would rather read the whole table than look up so many ids.
+      `SELECT ${jsonRows(columns)} AS firings FROM ${sql.own.history}
+       WHERE ${oneOf('id', '$1', 'bigint')} AND id BETWEEN ${Math.min(...some)} AND ${Math.max(...some)}`,
+      list(some.map(String)),
     );
     const rows = JSON.parse(row?.firings ?? '[]') as [number, string, string, string | null, number | null][];
     for (const [id, rule, source, event, lateMs] of rows) firings.set(id, { rule, source, event, lateMs });
