@@ -6,6 +6,8 @@ export const LOCK_BUDGET_MS = 150;
 export const STOCK_TRIES = 4;
 /** How long a retry that holds nothing may queue for one stock row: as long as a checkout would. */
 export const STOCK_QUEUE_MS = 5000;
+/** Where busy stock costs a rollback, large batches lock their stock first for this long after one. */
+export const BUSY_STOCK_MS = 10_000;
 /** A `then` that takes longer, besides a little for each row, is reported: checkouts may be waiting behind it. */
 export const SLOW_THEN = { ms: 250, perRowMs: 0.1 };
 

@@ -49,7 +49,7 @@ export async function fire(
   // The shop's own code closes such a rule's rows, and only its worker calls that.
   if (rule.action.type === 'call') return outcome;
   const isolation = new Isolation(engine, rule, source, options.retry !== undefined);
-  const batches: Batch[] = [{ ids }];
+  const batches = isolation.firstBatches(ids);
   for (const batch of batches) {
     if (options.signal?.aborted || outcome.paused) break;
     if (batch.ids.length > 0)
@@ -107,10 +107,7 @@ async function lockStockFirst(
   const wanted = [];
   for (const release of rule.releases)
     wanted.push((await findStock(tx, await steps.readTotals(tx, release, ids))).matched);
-  const stillBusy = await steps
-    .lockBudget(tx, isolation.patienceMs(retry?.queueMs))
-    .queueForStock(wanted, busy);
-  isolation.queued(busy, stillBusy);
+  const stillBusy = await isolation.queueForStock(tx, wanted, busy, retry?.queueMs);
   return steps.ordersNeeding(tx, stillBusy, ids);
 }
 

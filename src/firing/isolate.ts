@@ -1,6 +1,13 @@
-import { HALVINGS, LOCK_BUDGET_MS, RETRY_BATCH } from '../config/tuning';
+import { BUSY_STOCK_MS, HALVINGS, LOCK_BUDGET_MS, RETRY_BATCH } from '../config/tuning';
+import type { Sql } from '../database/database';
 import { classify, describeError, isTimeout, serverError, type ErrorKind } from '../database/errors';
-import { NEEDS_LOCKED_ROW, StockError, type BadRow, type StockRow } from '../database/firing-values';
+import {
+  NEEDS_LOCKED_ROW,
+  StockError,
+  type BadRow,
+  type Lines,
+  type StockRow,
+} from '../database/firing-values';
 import type { Rule } from '../database/rule/rule';
 import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { RowsError } from './change-rows';
@@ -10,9 +17,12 @@ import type { Source } from './source';
 
 export interface Batch {
   ids: string[];
-  /** Stock rows that stayed busy. The transaction begins by queueing for one of them. */
+  /** The transaction locks its stock first, and begins by queueing for one of these rows, which stayed busy. */
   queueFor?: StockRow[];
 }
+
+/** When a rule's batch was last rolled back for busy stock, by `performance.now()`. */
+const rolledBackAt = new WeakMap<Rule, number>();
 
 /** Finds the rows that made a batch fail, and sets them aside. One serves all the batches of one call to `fire`. */
 export class Isolation {
@@ -25,6 +35,12 @@ export class Isolation {
     private readonly source: Source,
     private readonly mayQueue: boolean,
   ) {}
+
+  /** A large batch keeps its locks for all the time that its rollback takes, so that is not risked again soon. */
+  firstBatches(ids: string[]): Batch[] {
+    const lately = performance.now() - (rolledBackAt.get(this.rule) ?? -Infinity) < BUSY_STOCK_MS;
+    return lately && ids.length > RETRY_BATCH ? stockFirst(ids, []) : [{ ids }];
+  }
 
   /** Resolves to the batches that are left to try. */
   async isolate({ ids, queueFor }: Batch, error: unknown): Promise<Batch[]> {
@@ -39,8 +55,10 @@ export class Isolation {
       const needs = await inRuleTransaction(db, this.rule, (tx) => steps.ordersNeeding(tx, rows, ids));
       const rest = others(needs.keys());
       // Each busy row would cost another rollback, so from here on the stock is locked before anything is written.
-      if (state === 'locked' && !queueFor && !steps.canLetGo)
+      if (state === 'locked' && !queueFor && !steps.canLetGo) {
+        rolledBackAt.set(this.rule, performance.now());
         return [...stockFirst(rest.ids, []), ...stockFirst([...needs.keys()], rows)];
+      }
       if (rest.ids.length < ids.length) {
         if (state === 'locked' && this.mayQueue && !queueFor)
           return [rest, { ids: [...needs.keys()], queueFor: rows }];
@@ -59,15 +77,13 @@ export class Isolation {
     return [{ ids: ids.slice(0, half) }, { ids: ids.slice(half) }];
   }
 
-  /** How long the next batch may queue for stock. A row that is stuck is waited for once, not once for each batch. */
-  patienceMs(ofRetry?: number): number {
-    return ofRetry ?? (this.queuedInVain ? 0 : LOCK_BUDGET_MS);
-  }
-
-  queued(busy: StockRow[], stillBusy: StockRow[]): void {
-    const nameOf = ({ total }: StockRow): string => JSON.stringify(total.slice(1));
-    const names = new Set(stillBusy.map(nameOf));
-    this.queuedInVain ||= busy.length > 0 && busy.every((row) => names.has(nameOf(row)));
+  /** Queues for stock, and resolves to the rows that stayed busy. A stuck row is waited for once, not for each batch. */
+  async queueForStock(tx: Sql, wanted: Lines[], busy: StockRow[], limitMs?: number): Promise<StockRow[]> {
+    const budget = tx.backend.firing.lockBudget(tx, limitMs ?? (this.queuedInVain ? 0 : LOCK_BUDGET_MS));
+    const startMs = performance.now();
+    const stillBusy = await budget.queueForStock(wanted, busy);
+    this.queuedInVain ||= stillBusy.length > 0 && performance.now() - startMs >= LOCK_BUDGET_MS;
+    return stillBusy;
   }
 
   /** `needs` gives the stock row of each order. */

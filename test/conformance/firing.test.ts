@@ -172,6 +172,60 @@ onEachDatabase((env) => {
     expect(await shop.stock(`sku-${id}`)).toEqual({ locked: 2, available: 0 });
   });
 
+  test('large batches close around a locked stock row, each order once', async () => {
+    const [free, stuck] = [await shop.orders(1400, { sku: 'free' }), await shop.orders(20, { sku: 'stuck' })];
+    const rule = await local.bind(RULE);
+    const holder = await env.connect();
+    await holder.query(`BEGIN; SELECT sku FROM stock WHERE sku = 'stuck' FOR UPDATE`);
+
+    for (const ids of [free.slice(0, 700), free.slice(700)])
+      await fire(local.engine, rule, [...stuck, ...ids], 'sweep', { retry: { queueMs: 50 } });
+
+    await holder.query('COMMIT');
+    expect(await shop.stock('free')).toEqual({ locked: 0, available: 1400 });
+    expect(await shop.stock('stuck')).toEqual({ locked: 20, available: 0 });
+    expect(await holdOf(stuck[0])).toEqual({
+      state: 'locked',
+      reason: expect.stringContaining('stock: stuck'),
+    });
+  });
+
+  test('a key of several columns names one order', async () => {
+    await env.sql(`CREATE TABLE pairs (shop varchar(9), id bigint, status int, created_at ${env.instant} NULL, PRIMARY KEY (shop, id));
+      CREATE TABLE pair_lines (shop varchar(9), order_id bigint, sku_code varchar(64), qty int);
+      INSERT INTO pairs VALUES ('a', 1, 0, ${env.ago(3600)}), ('b', 1, 0, ${env.ago(0)});
+      INSERT INTO pair_lines VALUES ('a', 1, 'pair', 1), ('b', 1, 'pair', 2); INSERT INTO stock VALUES ('pair', 3, 0)`);
+    const rule = { table: 'pairs', when: 'status = 0' };
+    const release = (order: unknown) => releasing({ from: 'pair_lines', order });
+    const bound = await local.bind({
+      ...RULE,
+      ...rule,
+      id: ['shop', 'id'],
+      ...release({ shop: 'shop', order_id: 'id' }),
+    });
+
+    const { fired } = await fire(local.engine, bound, ['["a","1"]', '["b","1"]'], 'sweep');
+
+    expect(fired.map(({ id }) => id)).toEqual(['["a","1"]']);
+    expect(await shop.stock('pair')).toEqual({ locked: 2, available: 1 });
+  });
+
+  test('`then` refuses an id that names two rows', async () => {
+    const partitions = env.pick({
+      postgres: `PARTITION BY RANGE (created_at); CREATE TABLE twins_all PARTITION OF twins DEFAULT`,
+      mysql: 'PARTITION BY KEY (created_at) PARTITIONS 2',
+    });
+    await env.sql(`CREATE TABLE twins (id bigint, status int, created_at ${env.instant}, PRIMARY KEY (id, created_at)) ${partitions};
+      INSERT INTO twins VALUES (6, 0, ${env.ago(3600)}), (6, 0, ${env.ago(0)})`);
+    const rule = { table: 'twins', id: 'id', when: 'status = 0', release: undefined };
+
+    expect(
+      await fireAll(['6'], { ...rule, then: ['DELETE FROM payments WHERE order_id IN ($ids)'] }, 'twins'),
+    ).toEqual([]);
+
+    expect((await holdOf('6')).reason).toContain('names several rows');
+  });
+
   test('nothing fires while paused', async () => {
     const id = await shop.order();
     await pause(local.engine.db);

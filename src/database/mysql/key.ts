@@ -1,6 +1,7 @@
 import { parse } from 'lossless-json';
 import { uniqueIndexWithin, type Table } from '../catalog';
 import { EXACT, identifier, Verbatim } from './sql-text';
+import { isInteger } from './types';
 import { constant, normalize, textSql, type BoundColumn } from './values';
 
 /** Finds rows by id. A key of several columns is one id too: the JSON text of an array of strings. */
@@ -21,6 +22,8 @@ export interface Key {
   normalize(id: string): string | undefined;
 }
 
+const PLAIN_NUMBER = /^[1-9]\d{0,17}$/;
+
 export function keyOf(table: Table, columns: BoundColumn[]): Key {
   const names = columns.map(({ name }) => name);
   const index =
@@ -35,6 +38,13 @@ export function keyOf(table: Table, columns: BoundColumn[]): Key {
   const constants = (id: string): string[] | undefined => eachPart(id, constant);
   const rowsOf = (ids: readonly string[]): string[][] =>
     ids.map(constants).filter((row) => row !== undefined);
+  const sqls = columns.map(({ sql }) => sql);
+  const isWhole = columns.length === 1 && columns.every(isInteger);
+  // A batch lists its ids in several statements, and nearly all are plain numbers.
+  const list = (ids: readonly string[]): string =>
+    isWhole && ids.length > 0 && ids.every((id) => PLAIN_NUMBER.test(id))
+      ? ids.join()
+      : listSql(columns.length, rowsOf(ids));
   // JSON_ARRAY would put a space after each comma.
   const text =
     texts.length === 1
@@ -44,12 +54,8 @@ export function keyOf(table: Table, columns: BoundColumn[]): Key {
     columns,
     textSql: `(${text} ${EXACT})`,
     hint: index ? `FORCE INDEX (${identifier(index.name)})` : '',
-    among: (ids) =>
-      among(
-        columns.map(({ sql }) => sql),
-        rowsOf(ids),
-      ),
-    list: (ids) => new Verbatim(listSql(columns.length, rowsOf(ids))),
+    among: (ids) => (sqls.length === 1 ? `${sqls.join()} IN (${list(ids)})` : among(sqls, rowsOf(ids))),
+    list: (ids) => new Verbatim(list(ids)),
     normalize(id) {
       const parts = eachPart(id, normalize);
       return parts && (parts.length === 1 ? parts[0] : JSON.stringify(parts));
@@ -63,7 +69,7 @@ const MOST_TERMS = 200;
 /** As `a = 1 AND b IN (…) OR …` where that has few terms: MySQL 8.0 scans for a long `(a, b) IN (…)` with few values of `a`. */
 function among(names: string[], rows: string[][]): string {
   const asList = (): string => `(${names.join(', ')}) IN (${listSql(names.length, rows)})`;
-  if (names.length === 1 || rows.length === 0) return asList();
+  if (rows.length === 0) return asList();
   const terms = new Map<string, string[]>();
   for (const row of rows) {
     const start = names

@@ -14,6 +14,7 @@ export function identifier(name: string): string {
 
 /** Every session has NO_BACKSLASH_ESCAPES off, whatever the server's default. */
 export function literal(text: string): string {
+  if (!/['\\\0]/.test(text)) return `'${text}'`;
   return `'${text.replace(/['\\]/g, '$&$&').replaceAll('\0', '\\0')}'`;
 }
 

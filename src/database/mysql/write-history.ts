@@ -61,9 +61,17 @@ export async function writeHistory(
 }
 
 function valuesOf({ id, dueAtMs, event, data, released }: HistoryRow): string {
-  const dueAt =
-    dueAtMs == null ? null : new Date(Math.min(Math.max(dueAtMs, FIRST_DATETIME_MS), LAST_DATETIME_MS));
-  return `'${randomUUID()}',${valueSql([id, dueAt, event, data, released])}`;
+  const texts = `${valueSql(event)},${valueSql(data)},${valueSql(released)}`;
+  return `'${randomUUID()}',${literal(id)},${dueAtMs == null ? 'NULL' : dateSql(dueAtMs)},${texts}`;
+}
+
+/** The rows of a burst share their deadline, and spelling a date is slow. */
+let lastDate = { ms: NaN, sql: '' };
+
+function dateSql(ms: number): string {
+  if (ms !== lastDate.ms)
+    lastDate = { ms, sql: valueSql(new Date(Math.min(Math.max(ms, FIRST_DATETIME_MS), LAST_DATETIME_MS))) };
+  return lastDate.sql;
 }
 
 /** InnoDB reserves the ids of an INSERT with VALUES all at once, so the first one gives the others. */

@@ -3,7 +3,7 @@ import type { Sql } from '../../database';
 import type { LockBudget } from '../../firing-steps';
 import { NEEDS_LOCKED_ROW, rowsOf, StockError, type Lines, type StockRow } from '../../firing-values';
 import { takeTurn } from '../gate';
-import { waitForRow } from '../lock-rows';
+import { startOver, waitForRow } from '../lock-rows';
 import { lockIfFree, stockIdOf } from './stock';
 import { stockTable } from './tables';
 
@@ -21,13 +21,18 @@ export function lockBudget(tx: Sql, ms: number): LockBudget {
       if (busy.length > 0) throw new StockError(busy, 'locked', NEEDS_LOCKED_ROW);
     },
 
-    async queueForStock(wanted, busy) {
+    async queueForStock(wanted, known) {
+      let busy = known.length > 0 && ms > 0 ? known : await lockFreeStock(tx, wanted);
       // Chosen by chance, so that a stuck one hides no other.
       const row = busy[Math.floor(Math.random() * busy.length)];
-      if (row && ms > 0) await queueFor(tx, row, ms);
-      const stillBusy = await lockFreeStock(tx, wanted);
+      if (row && ms > 0) {
+        // Nothing is written yet, so this only frees the rows just locked.
+        if (busy !== known) await startOver(tx);
+        await queueFor(tx, row, ms);
+        busy = await lockFreeStock(tx, wanted);
+      }
       await takeTurn(tx, 0);
-      return stillBusy;
+      return busy;
     },
   };
 }

@@ -68,7 +68,12 @@ export function updateSql(
 
 async function judge(tx: Sql, rule: Rule, ids: string[], verdict: string): Promise<Changed['rows']> {
   const own = rule.definition.preset?.eventColumns;
-  if (!own) return (await findMeeting(tx, rule, ids, verdict)).map((id) => ({ id }));
+  if (!own && !rule.id.unique) return (await findMeeting(tx, rule, ids, verdict)).map((id) => ({ id }));
+  if (!own) {
+    // As a rule there are none of these, so nothing has to be sent back.
+    const refused = new Set(await findMeeting(tx, rule, ids, `NOT ${unindexed(verdict)}`));
+    return ids.filter((id) => !refused.has(id)).map((id) => ({ id }));
+  }
   const columns = [rule.id.textSql, identifier(own.type), identifier(own.data)];
   const rows = await selectJson<[string, string, string | null]>(tx, columns, meeting(rule, ids, verdict));
   return rows.map(([id, event, data]) => ({ id, event, data }));
