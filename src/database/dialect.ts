@@ -23,7 +23,10 @@ export interface Dialect {
   list(values: readonly string[]): unknown;
   /** How many ids a column such as the outbox's `history_ids` holds. */
   listLength(columnSql: string): string;
-  /** A table of ours, for a statement that locks rows by primary key. A scan would wait for the rows that it passes. */
+  /**
+   * A table of ours, for a statement that locks rows by primary key: a scan would wait for the rows that it passes.
+   * A SELECT must also read a column from outside the key, or MySQL still walks the index of a small table.
+   */
   byKey(table: string): string;
   /** A DELETE from such a table, up to its WHERE. */
   deleteByKey(table: string): string;

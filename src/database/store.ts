@@ -1,6 +1,6 @@
 import type { Database, Sql } from './database';
 import type { Rule } from './rule/rule';
-import type { Source } from '../firing/source';
+import type { Source } from './rule/source';
 
 /** The claims and upserts on our own tables, which each database needs in its own way. */
 export interface Store {

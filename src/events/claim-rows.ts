@@ -4,12 +4,6 @@ import type { RequestedRow, RowClaim } from '../database/store';
 import { idsOf } from '../database/store-sql';
 import { dropDeadHolds } from '../firing/live-holds';
 
-export { idsOf, type RowClaim };
-
-export function claimRows(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: number): Promise<RowClaim[]> {
-  return tx.backend.store.claimRows(tx, rule, rows, claimMs);
-}
-
 /** Deletes the holds of retries whose rows have stopped waiting, as when they were paid. */
 export async function dropStaleHolds(
   tx: Sql,

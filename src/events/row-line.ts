@@ -1,7 +1,5 @@
 import type { RequestedRow, Room } from '../database/store';
 
-export type { RequestedRow };
-
 /** A row that does not fit comes back with its wake-up, the sweep or the retrier. */
 const MAX_WAITING = 20_000;
 

@@ -246,6 +246,21 @@ onEachDatabase((env) => {
     expect((await claim()).map(({ attempts }) => attempts).sort()).toEqual([0, 1, 1]);
   });
 
+  test('deleting from a small table does not wait for a row that another replica has locked', async () => {
+    const [locked, ...ids] = await addHistory(4, 1);
+    await addDeliveries('erp');
+    const other = await env.connect();
+    await other.query('BEGIN');
+    await other.query(
+      `UPDATE ${env.own('deliveries')} SET attempts = 1 WHERE history_id = $1 AND webhook = 'erp'`,
+      [locked],
+    );
+
+    await removeDelivered(db, 'erp', ids).finally(() => other.query('ROLLBACK'));
+
+    expect(await column('history_id', 'deliveries')).toEqual([locked]);
+  });
+
   test('old history is pruned, unless its event is still on its way', async () => {
     await addHistory(1, 2 * DAY_S);
     await addDeliveries('erp');

@@ -17,8 +17,9 @@ export const mysqlDialect: Dialect = {
   list: (values) => values,
   listLength: (column) => `JSON_LENGTH(${column})`,
   byKey: (table) => `${table} FORCE INDEX (PRIMARY)`,
-  // Only the form for several tables takes an index hint.
-  deleteByKey: (table) => `DELETE ${table} FROM ${table} FORCE INDEX (PRIMARY)`,
+  // DELETE takes no FORCE INDEX, so each server is kept from a scan in its own way.
+  deleteByKey: (table) =>
+    `/*M! SET STATEMENT sql_safe_updates = 1 FOR */ DELETE /*+ INDEX(${table} PRIMARY) */ FROM ${table}`,
   onConflict: () => 'ON DUPLICATE KEY UPDATE',
   jsonObject: (fields) =>
     `CAST(JSON_OBJECT(${Object.entries(fields)

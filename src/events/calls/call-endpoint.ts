@@ -1,18 +1,19 @@
 import { createHash } from 'node:crypto';
-import type { Sql } from '../../database/database';
+import type { Transaction } from '../../database/database';
 import { describeError } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
-import { claimRows, dropStaleHolds, giveBackRows, idsOf, type RowClaim } from '../claim-rows';
+import type { OpenedCall, RequestedRow, RowClaim } from '../../database/store';
+import { idsOf } from '../../database/store-sql';
+import { dropStaleHolds, giveBackRows } from '../claim-rows';
 import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
 import type { Answered } from '../request-queue';
 import { claimGoodRows, setAsideRows, unanswered, type RowEndpoint, type RowFailure } from '../row-endpoint';
-import type { RequestedRow } from '../row-line';
 import { buildRequest } from './build-request';
 import { callHandler } from './call-handler';
-import { deleteCalls, endClaims, openCalls, type OpenedCall } from './call-records';
+import { deleteCalls, endClaims } from './call-records';
 import { settleCalls } from './settle-calls';
 
 const ACCEPTED = 202;
@@ -49,21 +50,13 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
         unfit.push({ ...claim, reason: describeError(error) });
       }
     }
-    await withdraw(
-      engine.db,
-      rule,
-      unfit.map(({ call }) => call),
-    );
+    await this.withdrawAll(unfit);
     await setAsideRows(engine, rule, 'failed', unfit);
     return claims;
   }
 
   async giveBack(claims: CallClaim[]): Promise<void> {
-    await withdraw(
-      this.engine.db,
-      this.rule,
-      claims.map(({ call }) => call),
-    );
+    await this.withdrawAll(claims);
     await giveBackRows(this.engine.db, this.rule, claims);
   }
 
@@ -78,7 +71,7 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
       busyMs,
       watchMs: status === ACCEPTED ? ACCEPTED_WATCH_MS : 0,
     }));
-    await endClaims(engine.db, rule, ends);
+    await engine.db.transaction((tx) => endClaims(tx, rule, ends));
     const { calls, unreadable } = await settleCalls(engine, rule, idsOf(ends));
     const open = new Set(calls.filter(({ row }) => row === 'open').map(({ claim }) => claim));
     const failures = answered
@@ -96,11 +89,12 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
    * The record first, and the hold in a later statement. Only its snapshot is sure to see that another replica's call
    * has just closed the row, and deleted the record that would have kept us out.
    */
-  private async open(tx: Sql, rows: RequestedRow[]): Promise<Opened[]> {
+  private async open(tx: Transaction, rows: RequestedRow[]): Promise<Opened[]> {
     const { rule } = this;
+    const { store } = tx.backend;
     const claimMs = rule.action.call.timeoutMs + LATE_FINISH_MS;
-    const calls = new Map((await openCalls(tx, rule, rows, claimMs)).map((call) => [call.id, call]));
-    const claims = await claimRows(
+    const calls = new Map((await store.openCalls(tx, rule, rows, claimMs)).map((call) => [call.id, call]));
+    const claims = await store.claimRows(
       tx,
       rule,
       rows.filter(({ id }) => calls.has(id)),
@@ -111,6 +105,11 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     await withdraw(tx, rule, [...calls.values()]);
     await dropStaleHolds(tx, rule, rows, claims);
     return opened;
+  }
+
+  private async withdrawAll(claims: Opened[]): Promise<void> {
+    const calls = claims.map(({ call }) => call);
+    if (calls.length > 0) await this.engine.db.transaction((tx) => withdraw(tx, this.rule, calls));
   }
 
   private prepare({ call: { id, data }, dueAtMs, dueValue }: Opened): CallClaim['send'] {
@@ -130,14 +129,14 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
 }
 
 /** Undoes claims that led to no call. A row that was never called must raise no event if someone else closes it. */
-async function withdraw(sql: Sql, rule: CallRule, calls: OpenedCall[]): Promise<void> {
+async function withdraw(tx: Transaction, rule: CallRule, calls: OpenedCall[]): Promise<void> {
   await deleteCalls(
-    sql,
+    tx,
     rule,
     calls.filter(({ isFirst }) => isFirst),
   );
   await endClaims(
-    sql,
+    tx,
     rule,
     calls.filter(({ isFirst }) => !isFirst).map((call) => ({ ...call, busyMs: 0, watchMs: 0 })),
   );

@@ -1,18 +1,12 @@
-import type { Database, Sql } from '../../database/database';
+import type { Sql, Transaction } from '../../database/database';
 import { eligible, named } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
 import type { Source } from '../../firing/source';
-import type { CallKey, OpenedCall, RequestedRow } from '../../database/store';
+import type { CallKey } from '../../database/store';
 import { idsOf } from '../../database/store-sql';
 
 // A record is stored before each call, and outlives the row's hold: the row may close when no replica is looking.
 // Every statement takes its records in the order of their ids, and before any hold, so that replicas cannot deadlock.
-
-export type { OpenedCall };
-
-export function openCalls(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: number): Promise<OpenedCall[]> {
-  return tx.backend.store.openCalls(tx, rule, rows, claimMs);
-}
 
 export interface CallEnd extends CallKey {
   /** How much longer no other call may start. */
@@ -20,8 +14,7 @@ export interface CallEnd extends CallKey {
   watchMs: number;
 }
 
-export async function endClaims(tx: Sql | Database, rule: Rule, ends: CallEnd[]): Promise<void> {
-  if ('transaction' in tx && ends.length > 0) return tx.transaction((own) => endClaims(own, rule, ends));
+export async function endClaims(tx: Transaction, rule: Rule, ends: CallEnd[]): Promise<void> {
   const { byKey, list, now, intervalMs } = rule.dialect;
   const ours = await lockClaimed(tx, rule, ends);
   const waitsOf = ({ busyMs, watchMs }: CallEnd): string =>
@@ -33,8 +26,7 @@ export async function endClaims(tx: Sql | Database, rule: Rule, ends: CallEnd[])
 }
 
 /** Resolves to the ids of the records that this transaction deleted, and that no other replica therefore did. */
-export async function deleteCalls(tx: Sql | Database, rule: Rule, keys: CallKey[]): Promise<Set<string>> {
-  if ('transaction' in tx && keys.length > 0) return tx.transaction((own) => deleteCalls(own, rule, keys));
+export async function deleteCalls(tx: Transaction, rule: Rule, keys: CallKey[]): Promise<Set<string>> {
   const { deleteByKey, list } = rule.dialect;
   const ids = idsOf(await lockClaimed(tx, rule, keys));
   if (ids.length > 0)
@@ -138,7 +130,7 @@ export async function listCalls(
 }
 
 /** Locks the records, and gives the keys whose claims have not been taken over. */
-async function lockClaimed<Key extends CallKey>(tx: Sql, rule: Rule, keys: Key[]): Promise<Key[]> {
+async function lockClaimed<Key extends CallKey>(tx: Transaction, rule: Rule, keys: Key[]): Promise<Key[]> {
   if (keys.length === 0) return [];
   const { byKey, text, list } = rule.dialect;
   const records = await tx.rows<{ claim: string }>(

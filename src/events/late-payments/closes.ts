@@ -94,7 +94,7 @@ export async function markPaidLate(
   const ids = list(latest.map(({ id }) => id));
   const closes = `FROM ${byKey(history)} WHERE ${oneOf('id', '$1', 'bigint')}`;
   // A replica that is on the same page waits here, and its next statement sees our marks.
-  await tx.rows(`SELECT 1 ${closes} ORDER BY id FOR UPDATE`, ids);
+  await tx.rows(`SELECT rule ${closes} ORDER BY id FOR UPDATE`, ids);
   const marked = await tx.rows<Close & { historyId: string }>(
     `SELECT ${text('id')} AS "historyId", row_id AS "rowId", ${epochMs('due_at')} AS "dueAtMs",
             ${epochMs('fired_at')} AS "closedAtMs", data ${closes} AND ${unmarked} ORDER BY id`,

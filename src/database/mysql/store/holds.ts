@@ -2,7 +2,7 @@ import { BACK_OFF_MS, RETRY_BATCH, RETRY_CLAIM_MS } from '../../../config/tuning
 import type { Database, Sql } from '../../database';
 import { holdOf, mayBeEligible, named, unindexed } from '../../rule/conditions';
 import type { Rule } from '../../rule/rule';
-import type { Source } from '../../../firing/source';
+import type { Source } from '../../rule/source';
 import type { NewHolds, Retries, RetryKind } from '../../store';
 import { idsOf, RETRY_KIND } from '../../store-sql';
 import { selectJson } from '../select-json';

@@ -2,7 +2,7 @@ import { BACK_OFF_MS, RETRY_BATCH, RETRY_CLAIM_MS } from '../../../config/tuning
 import type { Sql } from '../../database';
 import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../../rule/conditions';
 import type { Rule } from '../../rule/rule';
-import type { Source } from '../../../firing/source';
+import type { Source } from '../../rule/source';
 import { arrayValue, epochMs, intervalMs } from '../../sql-text';
 import type { NewHolds, Retries, RetryKind } from '../../store';
 import { RETRY_KIND } from '../../store-sql';
