@@ -78,7 +78,7 @@ async function bindOffset(
   if (type === 'interval' && unit)
     throw new FatalFinding(subject, 'its SQL gives an interval, which has its own unit.', 'Remove "unit".');
   if (type !== 'interval' && !NUMBER_TYPES.includes(type)) {
-    const fix = `Make it a number. For a number kept as text, select CAST(nullif(value, '') AS decimal(20, 3)).`;
+    const fix = `Make it a number, or on Postgres an interval. For a number kept as text, select CAST(nullif(value, '') AS decimal(20, 3)).`;
     throw new FatalFinding(subject, `its SQL gives ${typeLabel(value)}.`, fix);
   }
   if (type !== 'interval' && !unit) {

@@ -298,7 +298,7 @@ test('SQL that gives no deadline is refused, and so is a changed timeout that re
   const cases = {
     'no-unit': [after({ sql: 'merchant' }), /gives a number.*\nAdd "unit"/],
     'two-units': [after({ sql: `interval '1 hour'`, unit: 'm' }), /has its own unit/],
-    text: [after({ sql: 'status', unit: 'm' }), /gives text\.\n.*::numeric/],
+    text: [after({ sql: 'status', unit: 'm' }), /gives text\.\n.*AS decimal/],
     unknown: [
       after({ sql: 'SELECT minuts FROM merchants', unit: 'm' }),
       /after\.sql: .*"minuts" does not exist/,

@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog';
+import type { Database } from '../database';
 import { canBeId, widestType, type RowId } from '../rule/row-id';
 import type { BoundTable, FollowUp } from '../rule/rule';
 import { LOCK_TIMEOUT_MS } from '../rule/rule-transaction';
@@ -30,7 +31,7 @@ export const mysqlCatalog: Catalog = {
   listTables,
   describeTable,
   listForeignKeys,
-  describeQuery: (db, query) => (db as MysqlDatabase).describeQuery(query),
+  describeQuery: (db, query) => (db as Database & Pick<MysqlDatabase, 'describeQuery'>).describeQuery(query),
   refuseTable: (table) => refuseTable(table as BoundTable & MysqlTable),
   refuseSql,
   readOpaqueNames,

@@ -1,7 +1,6 @@
 import type { Database } from '../database';
 import { literal } from '../sql-text';
 import type { Kind, ShopColumn, ShopTable, Spelling, Survey } from '../survey';
-import { listTables } from './catalog';
 
 export const postgresSurvey: Survey = {
   readTables,
