@@ -27,8 +27,6 @@ export interface Checks {
   countPendingOrders(db: Database): Promise<number>;
   /** As `id.among`, with the ids written into the SQL. */
   amongSql(id: Rule['id'], ids: string[]): string;
-  /** SQL for the number of events in a row of the outbox. */
-  outboxEvents: string;
 }
 
 export interface ServerFacts {

@@ -8,9 +8,9 @@ function ageMs({ backend: { dialect } }: Sql, instant: string): string {
 
 /** Events that have not reached a queue. */
 export async function readOutbox(sql: Sql): Promise<Status['events']> {
-  const { dialect, checks } = sql.backend;
+  const { dialect } = sql.backend;
   const batches = (which: string): string =>
-    `(SELECT created_at, ${checks.outboxEvents} AS size FROM ${sql.own.outbox} WHERE ${which} LIMIT ${COUNT_LIMIT})`;
+    `(SELECT created_at, ${dialect.listLength('history_ids')} AS size FROM ${sql.own.outbox} WHERE ${which} LIMIT ${COUNT_LIMIT})`;
   const events = dialect.number(`least(coalesce(sum(size), 0), ${COUNT_LIMIT})`);
   const [row] = await sql.rows<Status['events']>(
     `SELECT ${events} AS pending, ${ageMs(sql, 'min(created_at)')} AS "oldestPendingMs",

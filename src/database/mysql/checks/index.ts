@@ -25,5 +25,4 @@ export const mysqlChecks: Checks = {
   // The bundled shop has no tables here.
   countPendingOrders: () => Promise.resolve(0),
   amongSql: (id, ids) => bind(id.among('$1'), [id.list(ids)]),
-  outboxEvents: 'JSON_LENGTH(history_ids)',
 };

@@ -35,5 +35,4 @@ export const postgresChecks: Checks = {
   countPendingOrders: (db) =>
     db.transaction(({ models }) => models.order.count({ where: { status: 'pending' } }), { readOnly: true }),
   amongSql: (id, ids) => id.among(literal(arrayValue(ids))),
-  outboxEvents: 'cardinality(history_ids)',
 };
