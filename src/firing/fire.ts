@@ -111,8 +111,8 @@ async function lockStockFirst(
   return steps.ordersNeeding(tx, stillBusy, ids);
 }
 
-function without({ id: { normalize } }: Rule, ids: string[], locked: string[]): string[] {
+function without(rule: Rule, ids: string[], locked: string[]): string[] {
   if (locked.length === ids.length) return [];
-  const spelled = new Set(locked.map(normalize));
-  return ids.filter((id) => !spelled.has(normalize(id)));
+  const spelled = new Set(locked.map((id) => rule.id.normalize(id)));
+  return ids.filter((id) => !spelled.has(rule.id.normalize(id)));
 }

@@ -10,8 +10,8 @@ export async function selectJson<Row extends unknown[]>(
   const [row] = await sql.rows<{ json: string; count: bigint }>(
     `SELECT ${mysqlDialect.jsonRows(columns)} AS json, count(*) AS count ${rest}`,
   );
-  const rows = parseWhole<Row>(row?.json ?? '');
-  if (rows?.length === Number(row?.count)) return rows;
+  const rows = parseWhole(row?.json ?? '');
+  if (rows?.length === Number(row?.count)) return rows as Row[];
   // Past `max_allowed_packet` the server cuts the value, or gives NULL, with no more than a warning.
   const each = await sql.rows<{ json: string }>(
     `SELECT CAST(JSON_ARRAY(${columns.join(', ')}) AS CHAR) AS json ${rest}`,
@@ -19,9 +19,9 @@ export async function selectJson<Row extends unknown[]>(
   return each.map(({ json }) => JSON.parse(json) as Row);
 }
 
-function parseWhole<Row>(json: string): Row[] | undefined {
+function parseWhole(json: string): unknown[] | undefined {
   try {
-    return JSON.parse(json) as Row[];
+    return JSON.parse(json) as unknown[];
   } catch {
     return undefined;
   }
