@@ -13,8 +13,8 @@ import {
 
 runCommand(async () => {
   const file = resolve(process.argv[2] ?? join(temporaryFolder('servers'), 'servers.json'));
-  const mysql = await startMysqlServers(chosenDatabases());
   const servers = await startServers({ postgresSettings: TEST_POSTGRES_SETTINGS });
+  const mysql = await startMysqlServers(chosenDatabases());
   writeFileSync(file, JSON.stringify({ ...servers, ...mysql.addresses }, null, 2), { mode: 0o600 });
   atExit('rm -f "$1"', file);
   for (const [name, { url }] of Object.entries(mysql.addresses)) console.log(`${name.padEnd(15)}${url}`);

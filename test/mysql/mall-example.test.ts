@@ -55,16 +55,18 @@ describeEachServer((server) => {
     const { belowZero, ...release } = EXAMPLE.release[0];
     expect(draft).toMatchObject({
       table: 'shop_order',
-      due: { column: 'create_time' },
+      due: { column: 'create_time', after: { sql: expect.stringContaining('unpaid_minutes'), unit: 'm' } },
       when: 'status = 0',
       set: expect.stringMatching(/^status = 4/),
       release: [release],
     });
 
-    const { due, then } = EXAMPLE;
+    const [due, then] = [{ ...draft.due, zone: EXAMPLE.due.zone }, EXAMPLE.then];
     const rule = { ...draft, due, then, since: undefined, release: [{ ...draft.release[0], belowZero }] };
-    const doctor = await env.cli(['doctor'], { config: { rules: { 'close-unpaid': rule } } });
-    expect(doctor).toMatchObject({ code: 0, stdout: expect.not.stringContaining('CREATE INDEX') });
+    for (const checked of [rule, EXAMPLE]) {
+      const doctor = await env.cli(['doctor'], { config: { rules: { 'close-unpaid': checked } } });
+      expect(doctor).toMatchObject({ code: 0, stdout: expect.not.stringMatching(/^warning +rules/m) });
+    }
     config = { rules: { 'close-unpaid': rule }, ...MESSAGES_ONLY };
   });
 

@@ -2,7 +2,8 @@ import type { IndexedTable, IndexOptions, LineScan, Scan } from '../../checks';
 import type { Sql } from '../../database';
 import { tableLabel, type BoundTable, type Release } from '../../rule/rule';
 import { listTables } from '../catalog';
-import { identifier } from '../sql-text';
+import { outermost } from '../lock-ahead';
+import { identifier, mask } from '../sql-text';
 import { isNumber, type MysqlColumn } from '../types';
 
 /** One table in a plan. MySQL and MariaDB have different names for the estimate. */
@@ -24,7 +25,8 @@ const SAMPLE_ROWS = 5000;
 export async function readScans(tx: Sql, table: BoundTable, condition: string): Promise<Scan[]> {
   const read = { label: tableLabel(table), sql: table.sql, oids: [table.oid] };
 
-  const searched = condition.replace(/\bORDER BY\b.*$/s, '');
+  // A subquery of the shop's may have an ORDER BY of its own.
+  const searched = condition.slice(0, /\bORDER BY\b/.exec(outermost(mask(condition)))?.index);
   const plan = await planTables(tx, `SELECT 1 FROM ${table.sql} WHERE ${searched}`);
   const planned = plan.find((each) => each.table_name === table.name && each.access_type);
   // Where the optimizer sees that no row matches, it lists no index at all.
