@@ -62,6 +62,11 @@ function casesFor(env: AnyEnvironment): Record<string, Case> {
       { due: { column: 'pay_by', unit: 's' } },
       /^fatal: .*Use "unit: ms"/,
     ],
+    no_setting: [
+      `${SWEEP_INDEX}; ${ORDER}; CREATE TABLE @settings (minutes int)`,
+      { due: { column: 'created_at', after: { sql: 'SELECT max(minutes) FROM @settings', unit: 'm' } } },
+      /NULL, zero or less for every recent open row, such as "1"/,
+    ],
     old_rows: [
       `${SWEEP_INDEX}; INSERT INTO @orders (id, created_at) VALUES (1, ${env.ago(3 * 86_400)})`,
       {},

@@ -30,7 +30,11 @@ export function checkDue(db: Database, rule: Rule, sweepIsIndexed: boolean): Pro
     probe(db, rule, async (tx) => {
       const shifted = checkUnitAndZone(rule, await readDueValues(tx, rule), subject);
       if (shifted.some(({ level }) => level === 'fatal')) return shifted;
-      return [...shifted, ...(await checkZeroes(tx, rule, sweepIsIndexed, subject))];
+      return [
+        ...shifted,
+        ...(await checkZeroes(tx, rule, sweepIsIndexed, subject)),
+        ...(await checkTimeout(tx, rule, sweepIsIndexed, subject)),
+      ];
     }),
   );
 }
@@ -83,6 +87,19 @@ async function checkZeroes(tx: Sql, rule: Rule, indexed: boolean, subject: strin
   return ZERO_DEFAULT.test(preset)
     ? warn(`${labelOf(rule)} has the default ${preset.split('::')[0] ?? ''}`)
     : [];
+}
+
+/** A setting that is missing or zero means "never", which for every open row is more likely a mistake. */
+async function checkTimeout(tx: Sql, rule: Rule, indexed: boolean, subject: string): Promise<Finding[]> {
+  const { offset } = rule.definition.due;
+  if (!offset) return [];
+  const [open] = await readRecentIds(tx, rule, rule.when, indexed);
+  if (open === undefined) return [];
+  const timed = await readRecentIds(tx, rule, `${rule.when} AND ${rule.deadline.dueMs} IS NOT NULL`, indexed);
+  if (timed.length > 0) return [];
+  const message = `its SQL gives NULL, zero or less for every recent open row, such as ${quote(open)}, so none will fire.`;
+  const fix = 'Store the setting, or give a default with coalesce().';
+  return [{ level: 'warning', subject: `${subject}.${offset.direction}`, message, fix }];
 }
 
 function labelOf({ table, deadline, definition: { due } }: Rule): string {
