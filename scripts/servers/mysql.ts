@@ -41,7 +41,7 @@ const WHAT_TO_INSTALL = `Install one of these, then run the command again:
   for MySQL, without root:     micromamba or conda on PATH, which then fetches it
   for MariaDB, on Debian:      sudo apt-get install mariadb-server-core
   for MariaDB, on macOS:       brew install mariadb
-To test on Postgres alone, set TEST_DATABASES=postgres.`;
+With TEST_DATABASES=postgres, the tests outside test/mysql run without them.`;
 
 interface Programs {
   server: string;

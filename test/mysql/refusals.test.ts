@@ -23,16 +23,17 @@ async function onServer(
 }
 
 // It is one more server to install, so it goes with the oldest that is supported.
-(testedDatabases().includes('mysql-8.0') ? test : test.skip)(
-  'MySQL 5.7 is refused with the reason',
-  () =>
-    onServer({ flavour: 'mysql-5.7' }, async (url) => {
-      await expect(migrate(url)).rejects.toThrow(
-        /MySQL 5\.7\.\d+ is too old.*SKIP LOCKED.*\nUpgrade to MySQL 8/,
-      );
-    }),
-  INSTALL_MS,
-);
+if (testedDatabases().includes('mysql-8.0'))
+  test(
+    'MySQL 5.7 is refused with the reason',
+    () =>
+      onServer({ flavour: 'mysql-5.7' }, async (url) => {
+        await expect(migrate(url)).rejects.toThrow(
+          /MySQL 5\.7\.\d+ is too old.*SKIP LOCKED.*\nUpgrade to MySQL 8/,
+        );
+      }),
+    INSTALL_MS,
+  );
 
 test.each([
   ['MariaDB', '10.5.27', true],

@@ -74,8 +74,8 @@ export type Shop = Awaited<ReturnType<typeof createShop>>;
 /** Declares the tests once for each MySQL server that TEST_DATABASES names. */
 export function describeEachServer(tests: (flavour: MysqlFlavour) => void) {
   const flavours = testedDatabases().filter((name) => name !== 'postgres');
-  if (flavours.length === 0) test.skip('TEST_DATABASES names no MySQL server', () => {});
-  else describe.each(flavours)('%s', tests);
+  if (flavours.length === 0) throw new Error('These tests need a MySQL or MariaDB server in TEST_DATABASES.');
+  describe.each(flavours)('%s', tests);
 }
 
 /** Runs the tests on each server. Each test has a fresh database, and a user who has no grant beyond it. */
