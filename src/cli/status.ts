@@ -3,7 +3,7 @@ import { loadInstallation } from '../admin/reports/installation';
 import { queueReader } from '../admin/reports/read-queues';
 import { readStatus } from '../admin/reports/read-status';
 import type { LastHour, Status } from '../admin/reports/status-schema';
-import { FIRING_SOURCES } from '../firing/source';
+import { FIRING_SOURCES } from '../database/rule/source';
 import { withInstalled, withLink } from './connect';
 import { command } from './context';
 import { bounded, oneLine, printTable, roughly } from './table';

@@ -3,7 +3,7 @@ import { classify, describeError } from '../database/errors';
 import type { RequestedRow, RowClaim } from '../database/store';
 import type { Engine } from '../firing/engine';
 import { setAside } from '../firing/set-aside';
-import type { Source } from '../firing/source';
+import type { Source } from '../database/rule/source';
 import type { Rule } from '../database/rule/rule';
 import { waitAfter, type Answer } from './http-client';
 import type { Requests } from './request-queue';

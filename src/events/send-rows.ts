@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Engine } from '../firing/engine';
-import type { Source } from '../firing/source';
+import type { Source } from '../database/rule/source';
 import { isCallRule, type Rule } from '../database/rule/rule';
 import { CallEndpoint } from './calls/call-endpoint';
 import { ConfirmEndpoint } from './confirm-endpoint';

@@ -8,7 +8,7 @@ import type { Applied, FollowUpRun } from './engine';
 import { findStock } from './find-stock';
 import { ReleaseWarnings } from './release-warnings';
 import { requireUnique } from './require-unique';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 export interface Application {
   rule: Rule;

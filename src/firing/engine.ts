@@ -2,7 +2,7 @@ import type { Database } from '../database/database';
 import type { Destinations, ReleaseWarning } from '../database/firing-values';
 import type { HoldState } from '../database/generated/enums';
 import type { Rule } from '../database/rule/rule';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 /** What firing a rule needs. */
 export interface Engine extends Destinations {

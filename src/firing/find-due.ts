@@ -5,7 +5,7 @@ import type { Rule } from '../database/rule/rule';
 import { despiteFailedRows, unjudged } from './despite-bad-rows';
 import type { Engine } from './engine';
 import { readRowStates } from './row-state';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 export type { Page, Search };
 

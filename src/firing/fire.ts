@@ -8,7 +8,7 @@ import { applyRule } from './apply-rule';
 import type { Engine, Firing } from './engine';
 import { findStock } from './find-stock';
 import { Isolation, type Batch } from './isolate';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 export interface FireOptions {
   /** Wait briefly for rows that someone else has locked, instead of passing over them. */

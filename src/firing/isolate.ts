@@ -13,7 +13,7 @@ import { inRuleTransaction } from '../database/rule/rule-transaction';
 import { RowsError } from './change-rows';
 import type { Engine } from './engine';
 import { setAside } from './set-aside';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 export interface Batch {
   ids: string[];

@@ -6,7 +6,7 @@ import type { Rule } from '../database/rule/rule';
 import { despiteFailedRows, sparingFailedRows } from './despite-bad-rows';
 import type { Engine } from './engine';
 import { setAside } from './set-aside';
-import type { Source } from './source';
+import type { Source } from '../database/rule/source';
 
 export type { RowState };
 

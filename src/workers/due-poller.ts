@@ -4,7 +4,7 @@ import * as tuning from '../config/tuning';
 import type { Engine } from '../firing/engine';
 import { findDue, type Page, type Search } from '../firing/find-due';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
-import type { Source } from '../firing/source';
+import type { Source } from '../database/rule/source';
 import type { Problems } from '../observe/problems';
 import type { Rule } from '../database/rule/rule';
 import type { FireRows } from './fire-rows';

@@ -8,7 +8,7 @@ import { RequestQueue } from '../events/request-queue';
 import type { RowEndpoint } from '../events/row-endpoint';
 import { RowLine } from '../events/row-line';
 import type { Engine } from '../firing/engine';
-import type { Source } from '../firing/source';
+import type { Source } from '../database/rule/source';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
 import { isCallRule, type CallRule, type Rule } from '../database/rule/rule';

@@ -1,6 +1,6 @@
 import type { Engine } from '../firing/engine';
 import { fire, type FireOptions, type Outcome } from '../firing/fire';
-import type { Source } from '../firing/source';
+import type { Source } from '../database/rule/source';
 import type { Rule } from '../database/rule/rule';
 import type { EndpointWorker } from './endpoint-worker';
 

@@ -4,7 +4,7 @@ import { describeError } from '../database/errors';
 import type { Applied, Observer } from '../firing/engine';
 import { WARNING_KINDS } from '../firing/release-warnings';
 import { recordSlowThen } from '../firing/slow-then';
-import { FIRING_SOURCES } from '../firing/source';
+import { FIRING_SOURCES } from '../database/rule/source';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Summary } from '../observe/summary';

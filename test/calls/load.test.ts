@@ -12,8 +12,14 @@ beforeAll(async () => {
   });
   const rules = {};
   for (const table of TABLES) {
-    await env.sql(`CREATE TABLE ${table} (id int PRIMARY KEY, open boolean NOT NULL DEFAULT true, due_at timestamptz)`);
-    const call = { url: `${shop.url}/${table}/{id}`, concurrency: 8, timeout: table === 'slow' ? '3s' : '15s' };
+    await env.sql(
+      `CREATE TABLE ${table} (id int PRIMARY KEY, open boolean NOT NULL DEFAULT true, due_at timestamptz)`,
+    );
+    const call = {
+      url: `${shop.url}/${table}/{id}`,
+      concurrency: 8,
+      timeout: table === 'slow' ? '3s' : '15s',
+    };
     rules[table] = { table, due: 'due_at', when: 'open', done: 'NOT open', call };
   }
   await env.serve({ config: { sweep: '500ms', defaultTable: 'steady', rules } });
@@ -23,10 +29,15 @@ afterAll(() => shop.close());
 const fallDue = (table: string, first: number, last: number) =>
   env.sql(`INSERT INTO ${table} (id, due_at)
            SELECT n, now() - interval '1 hour' + n * interval '1 second' FROM generate_series(${first}, ${last}) n`);
-const close = (table: string, id: number) => env.sql(`UPDATE ${table} SET open = false WHERE id = ${id}`).then(() => ({}));
+const close = (table: string, id: number) =>
+  env.sql(`UPDATE ${table} SET open = false WHERE id = ${id}`).then(() => ({}));
 const calls = (table: string) => shop.requests.filter(({ path }) => path.startsWith(`/${table}/`)).length;
 const hasFired = (table: string, count: number) =>
-  eventually(async () => expect(await env.sql('SELECT FROM order_timeout.history WHERE rule = $1', [table])).toHaveLength(count), 60_000);
+  eventually(
+    async () =>
+      expect(await env.sql('SELECT FROM order_timeout.history WHERE rule = $1', [table])).toHaveLength(count),
+    60_000,
+  );
 
 test.concurrent('calls fill the slots that `concurrency` allows, and no more', async () => {
   let [open, most] = [0, 0];

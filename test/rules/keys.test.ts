@@ -1,4 +1,4 @@
-import { eventually, firingOf, MESSAGES_ONLY, useEnvironment } from '../support';
+import { firingOf, MESSAGES_ONLY, useEnvironment } from '../support';
 
 const env = useEnvironment();
 let service;

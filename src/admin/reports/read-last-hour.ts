@@ -1,5 +1,5 @@
 import type { Database } from '../../database/database';
-import { FIRING_SOURCES } from '../../firing/source';
+import { FIRING_SOURCES } from '../../database/rule/source';
 import { sampleHistory, type Firing, type MinuteSample } from './sample-history';
 import type { LastHour, Minute } from './status-schema';
 import { timestampOf } from './timestamp';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WARNING_KINDS } from '../../firing/release-warnings';
-import { FIRING_SOURCES } from '../../firing/source';
+import { FIRING_SOURCES } from '../../database/rule/source';
 
 /** Counting in Postgres stops here, so that a report stays cheap when there is most to report. */
 export const COUNT_LIMIT = 10_000;

@@ -1,7 +1,7 @@
 import type { Sql, Transaction } from '../../database/database';
 import { eligible, named } from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
-import type { Source } from '../../firing/source';
+import type { Source } from '../../database/rule/source';
 import type { CallKey } from '../../database/store';
 import { idsOf } from '../../database/store-sql';
 

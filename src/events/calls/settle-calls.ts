@@ -1,6 +1,6 @@
 import type { Sql } from '../../database/database';
 import type { Engine, Firing } from '../../firing/engine';
-import type { Source } from '../../firing/source';
+import type { Source } from '../../database/rule/source';
 import { writeHistory } from '../../firing/write-history';
 import { isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';

@@ -1,1 +1,0 @@
-export { FIRING_SOURCES, type Source } from '../database/rule/source';
