@@ -1,8 +1,8 @@
 import { parseSettings } from '../../dist/config/load-settings';
+import { STOCK_QUEUE_MS } from '../../dist/config/tuning';
 import { openDatabase } from '../../dist/database/open';
 import { bindRule } from '../../dist/rules/bind-rule';
 import type { Engine } from '../../dist/firing/engine';
-import { findDue } from '../../dist/firing/find-due';
 import { fire } from '../../dist/firing/fire';
 import { CLOSE_RULE, shopRules } from '../../dist/presets/shop/rules';
 
@@ -19,13 +19,25 @@ export async function openTransaction(databaseUrl: string): Promise<Transaction>
   const definition = shop && shopRules(shop).find(({ name }) => name === CLOSE_RULE);
   if (!definition) throw new Error(`The default settings have no rule ${CLOSE_RULE}.`);
   const rule = await bindRule(db, definition);
-  const engine: Engine = { db, webhooks: [], observer: { fired: () => undefined, held: () => undefined } };
+  /** Orders that gave way on a lock are tried again at once, as the service's retrier would. */
+  async function close(ids: string[], retry?: { queueMs: number }): Promise<void> {
+    let heldIds: string[] = [];
+    const held: Engine['observer']['held'] = (_rule, some, state, reason) => {
+      if (state !== 'locked') throw new Error(reason);
+      heldIds = heldIds.concat(some);
+    };
+    const engine = { db, webhooks: [], observer: { fired: () => undefined, held } };
+    await fire(engine, rule, ids, 'message', { retry });
+    if (heldIds.length > 0) await close(heldIds, { queueMs: STOCK_QUEUE_MS });
+  }
   return {
-    close: (ids) => fire(engine, rule, ids, 'message'),
+    close: (ids) => close(ids),
     async closeOverdue({ batchSize, lanes }) {
-      const ids = (await findDue(engine, rule, { marginMs: 0, limit: Number.MAX_SAFE_INTEGER }, 'sweep')).due;
+      const ids = (
+        await db.backend.firing.readPage(db, rule, { marginMs: 0, limit: Number.MAX_SAFE_INTEGER })
+      ).due;
       const lane = async (): Promise<void> => {
-        while (ids.length > 0) await fire(engine, rule, ids.splice(0, batchSize), 'sweep');
+        while (ids.length > 0) await close(ids.splice(0, batchSize));
       };
       await Promise.all(Array.from({ length: lanes }, lane));
     },

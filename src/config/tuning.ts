@@ -32,6 +32,8 @@ export const OWN_WAKE_UP_MS = 50;
 export const BUSY_PER_SECOND = 100;
 /** How far a busy rule's poller looks ahead, and how long its wake-ups gather meanwhile. */
 export const LOOK_AHEAD_MS = 250;
+/** How many recent searches the poller judges its pace and the database's clock by. */
+export const READINGS = 4;
 /** The least time between two batches of upcoming rows, which bounds the transactions that they cost. */
 export const BATCH_GAP_MS = 10;
 

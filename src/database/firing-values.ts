@@ -121,8 +121,10 @@ export interface Search {
 
 export interface Page {
   due: string[];
-  /** Earliest first, each with its deadline by `performance.now()`. That errs on the late side. */
-  upcoming: { id: string; atMs: number }[];
+  /** Earliest first. */
+  upcoming: { id: string; dueAtMs: number }[];
+  /** The database's clock is at least this far ahead of `performance.now()`. It may be absent where no row is upcoming. */
+  clockAheadMs?: number;
   /** Where the page is full. */
   next?: Cursor;
 }

@@ -43,6 +43,8 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   private search = { atMs: 0, restMs: 0 };
   /** When each row that the last pass had to pass over was first found locked. */
   private lockedSinceMs = new Map<string, number>();
+  /** The last few searches. One late answer makes a search seem slow and the database's clock behind, so the best counts. */
+  private readings: { tookMs: number; clockAheadMs: number }[] = [];
   private longSearchAtMs = 0;
   private source: Source = 'sweep';
 
@@ -96,10 +98,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     do {
       const atMs = performance.now();
       page = await this.find({ marginMs, backToSince, after: page?.next }, pass);
-      this.search = {
-        atMs,
-        restMs: Math.min((performance.now() - atMs) * tuning.REST_FACTOR, tuning.TURN_MS),
-      };
+      this.noteSearch(atMs, page);
       await this.fireDue(page.due, pass);
       await this.fireUpcoming(page.upcoming, pass);
     } while (page.next && !pass.signal.aborted);
@@ -108,6 +107,15 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     if (await this.noteLocked(pass)) return tuning.LOOK_AHEAD_MS;
     this.source = 'sweep';
     return false;
+  }
+
+  private noteSearch(atMs: number, { clockAheadMs = -Infinity }: Page): void {
+    this.readings = [{ tookMs: performance.now() - atMs, clockAheadMs }, ...this.readings].slice(
+      0,
+      tuning.READINGS,
+    );
+    const tookMs = Math.min(...this.readings.map((reading) => reading.tookMs));
+    this.search = { atMs, restMs: Math.min(tookMs * tuning.REST_FACTOR, tuning.TURN_MS) };
   }
 
   private async find(search: Search, pass: Pass): Promise<Page> {
@@ -150,7 +158,9 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     for (const result of lanes) if (result.status === 'rejected') throw result.reason;
   }
 
-  private async fireUpcoming(rows: Page['upcoming'], pass: Pass): Promise<void> {
+  private async fireUpcoming(upcoming: Page['upcoming'], pass: Pass): Promise<void> {
+    const clockAheadMs = Math.max(...this.readings.map((reading) => reading.clockAheadMs));
+    const rows = upcoming.map(({ id, dueAtMs }) => ({ id, atMs: dueAtMs - clockAheadMs }));
     let notBeforeMs = 0;
     for (let [next] = rows; next && !pass.signal.aborted; [next] = rows) {
       await rest(Math.max(next.atMs, notBeforeMs) - performance.now(), pass.signal);

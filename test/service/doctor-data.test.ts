@@ -67,7 +67,8 @@ describe('indexes', () => {
       after: { sql: 'SELECT minutes FROM @.merchants m WHERE m.id = orders.tenant', unit: 'm' },
     },
   };
-  const merchants = 'CREATE TABLE @.merchants (id int PRIMARY KEY, minutes int)';
+  const merchants =
+    'CREATE TABLE @.merchants (id int PRIMARY KEY, minutes int); INSERT INTO @.merchants SELECT generate_series(0, 100), 30';
   const ofLines = /^warning: no index finds an order's rows in \w+\.lines.*\(.*order_id"?\);$/;
   const run = useCases(TABLES, RULE, {
     unrelated_partial: [index('(note) WHERE deleted_at IS NULL'), {}, wanted],

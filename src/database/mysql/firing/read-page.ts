@@ -22,16 +22,15 @@ export function readPage(db: Database, rule: Rule, search: Search): Promise<Page
   return db.transaction(
     async (tx) => {
       const rows = await selectJson<[string, string, number | null]>(tx, columns, `FROM (${page}) ot_page`);
-      const upcoming = rows.flatMap(([id, , atMs]) => (atMs === null ? [] : { id, atMs }));
+      const upcoming = rows.flatMap(([id, , dueAtMs]) => (dueAtMs === null ? [] : { id, dueAtMs }));
       const [clock] =
         upcoming.length > 0 ? await tx.rows<{ ms: number }>(`SELECT ${epochMs(NOW)} AS ms`) : [];
-      const shiftMs = performance.now() - Number(clock?.ms);
+      const clockAheadMs = clock && clock.ms - performance.now();
       const last = rows[limit - 1];
       return {
         due: rows.filter((row) => row[2] === null).map(([id]) => id),
-        upcoming: upcoming
-          .map(({ id, atMs }) => ({ id, atMs: atMs + shiftMs }))
-          .sort((a, b) => a.atMs - b.atMs),
+        upcoming: upcoming.sort((a, b) => a.dueAtMs - b.dueAtMs),
+        clockAheadMs,
         next: last && [last[1], last[0]],
       };
     },

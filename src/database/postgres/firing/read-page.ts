@@ -29,9 +29,8 @@ export async function readPage(db: Database, rule: Rule, search: Search): Promis
   const dueAtMs = new Map(Object.entries(row.upcoming ?? {}));
   return {
     due: row.ids.filter((id) => !dueAtMs.has(id)),
-    upcoming: [...dueAtMs]
-      .map(([id, ms]) => ({ id, atMs: ms - row.nowMs + row.readAtMs }))
-      .sort((a, b) => a.atMs - b.atMs),
+    upcoming: [...dueAtMs].map(([id, ms]) => ({ id, dueAtMs: ms })).sort((a, b) => a.dueAtMs - b.dueAtMs),
+    clockAheadMs: row.nowMs - row.readAtMs,
     next: row.ids.length === limit ? [row.position, row.ids[limit - 1] ?? ''] : undefined,
   };
 }
