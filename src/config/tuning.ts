@@ -30,12 +30,15 @@ export const SWEEP_MARGIN_MS = 500;
 export const OWN_WAKE_UP_MS = 50;
 /** From this many wake-ups a second they queue behind each other, so the poller does not wait for them. */
 export const BUSY_PER_SECOND = 100;
-/** How far a busy rule's poller looks ahead, and how long its wake-ups gather meanwhile. */
+/** How often a busy rule's poller searches, each time twice as far ahead, and how long its wake-ups gather. */
 export const LOOK_AHEAD_MS = 250;
 /** How many recent searches the poller judges its pace and the database's clock by. */
 export const READINGS = 4;
-/** The least time between two batches of upcoming rows, which bounds the transactions that they cost. */
-export const BATCH_GAP_MS = 10;
+/**
+ * The least time between two batches of upcoming rows, which bounds the transactions that they cost. For a while
+ * after one gave way to checkouts it is longer, since each batch takes a buyer's turn at the stock.
+ */
+export const BATCH_GAP_MS = { usual: 10, contended: 100, forMs: 5000 };
 
 /**
  * The longest that one piece of work keeps another waiting: old rows the newest, a backlog the wake-ups, one

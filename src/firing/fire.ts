@@ -1,7 +1,7 @@
 import { LOCK_BUDGET_MS } from '../config/tuning';
 import type { Sql } from '../database/database';
 import { classify } from '../database/errors';
-import { NEEDS_LOCKED_ROW, type StockRow } from '../database/firing-values';
+import { NEEDS_LOCKED_ROW, StockError, type StockRow } from '../database/firing-values';
 import { mayFire } from '../database/rule/conditions';
 import type { Rule } from '../database/rule/rule';
 import { applyRule } from './apply-rule';
@@ -24,6 +24,8 @@ export interface Outcome {
   /** Rows that were not judged: someone else has locked them, or they are gone or plainly not eligible. */
   passedOver: string[];
   paused: boolean;
+  /** A transaction was rolled back because its stock stayed busy. */
+  gaveWay?: boolean;
 }
 
 interface Job extends FireOptions {
@@ -87,6 +89,7 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
   } catch (error) {
     const kind = classify(error);
     if (kind === 'outage' || (!seen.locked && !batch.queueFor && kind !== 'row')) throw error;
+    if (error instanceof StockError && error.state === 'locked') outcome.gaveWay = true;
     rest = await job.isolation.isolate({ ...batch, ids: seen.locked ?? batch.ids }, error);
   }
   if (seen.waiting) await job.isolation.blameStock(seen.waiting, 'locked', NEEDS_LOCKED_ROW);

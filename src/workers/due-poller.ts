@@ -45,6 +45,9 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   private lockedSinceMs = new Map<string, number>();
   /** The last few searches. One late answer makes a search seem slow and the database's clock behind, so the best counts. */
   private readings: { tookMs: number; clockAheadMs: number }[] = [];
+  private ahead = { ids: new Set<string>(), fired: Promise.resolve() };
+  /** When a batch last had to give way to checkouts. */
+  private gaveWayAtMs = -Infinity;
   private longSearchAtMs = 0;
   private source: Source = 'sweep';
 
@@ -75,8 +78,9 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     this.loop.nudge();
   }
 
-  stop(): Promise<void> {
-    return this.loop.stop();
+  async stop(): Promise<void> {
+    await this.loop.stop();
+    await Promise.allSettled([this.ahead.fired]);
   }
 
   private wakeUpsPerSecond(): number {
@@ -90,7 +94,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     if (signal.aborted || (this.source === 'sweep' && this.parts.settings.sweepMs === null)) return false;
 
     const pass: Pass = { source: this.source, signal, passedOver: [] };
-    const aheadMs = this.busy ? Math.max(tuning.LOOK_AHEAD_MS, this.search.restMs) : 0;
+    const aheadMs = this.busy ? 2 * Math.max(tuning.LOOK_AHEAD_MS, this.search.restMs) : 0;
     const marginMs =
       pass.source === 'sweep' && !this.parts.settings.brokerOff ? tuning.SWEEP_MARGIN_MS : -aheadMs;
     const backToSince = pass.source === 'sweep' && performance.now() >= this.longSearchAtMs;
@@ -99,8 +103,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
       const atMs = performance.now();
       page = await this.find({ marginMs, backToSince, after: page?.next }, pass);
       this.noteSearch(atMs, page);
-      await this.fireDue(page.due, pass);
-      await this.fireUpcoming(page.upcoming, pass);
+      await this.firePage(page, pass);
     } while (page.next && !pass.signal.aborted);
 
     // A pass that is repeated, for a locked row or after a failure, keeps its source.
@@ -109,13 +112,27 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     return false;
   }
 
+  /** Upcoming rows are fired in the background, so that no deadline falls into the next search. */
+  private async firePage({ due, upcoming }: Page, pass: Pass): Promise<void> {
+    const earlier = this.ahead;
+    this.ahead = { ids: new Set(), fired: Promise.resolve() };
+    const isNew = (id: string): boolean => !earlier.ids.has(id);
+    const rows = upcoming.filter(({ id }) => isNew(id));
+    await this.fireDue(due.filter(isNew), pass).finally(() => earlier.fired);
+    const ids = new Set(rows.map(({ id }) => id));
+    this.ahead = { ids, fired: this.fireUpcoming(rows, pass).finally(() => ids.clear()) };
+    // The next pass reports its failure.
+    this.ahead.fired.catch(() => undefined);
+  }
+
   private noteSearch(atMs: number, { clockAheadMs = -Infinity }: Page): void {
     this.readings = [{ tookMs: performance.now() - atMs, clockAheadMs }, ...this.readings].slice(
       0,
       tuning.READINGS,
     );
     const tookMs = Math.min(...this.readings.map((reading) => reading.tookMs));
-    this.search = { atMs, restMs: Math.min(tookMs * tuning.REST_FACTOR, tuning.TURN_MS) };
+    const leastMs = this.busy ? tuning.LOOK_AHEAD_MS : 0;
+    this.search = { atMs, restMs: Math.max(Math.min(tookMs * tuning.REST_FACTOR, tuning.TURN_MS), leastMs) };
   }
 
   private async find(search: Search, pass: Pass): Promise<Page> {
@@ -166,13 +183,17 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
       await rest(Math.max(next.atMs, notBeforeMs) - performance.now(), pass.signal);
       const nowMs = performance.now();
       const ids = rows.splice(0, rows.findLastIndex(({ atMs }) => atMs <= nowMs) + 1).map(({ id }) => id);
-      if (ids.length > 0) notBeforeMs = nowMs + tuning.BATCH_GAP_MS;
+      const { usual, contended, forMs } = tuning.BATCH_GAP_MS;
+      if (ids.length > 0) notBeforeMs = nowMs + (nowMs - this.gaveWayAtMs < forMs ? contended : usual);
       await (ids.length >= tuning.WAKE_UP_BATCH ? this.fireBacklog(ids, pass) : this.fire(ids, pass));
     }
   }
 
   private async fire(ids: string[], pass: Pass): Promise<void> {
-    const { passedOver } = await this.parts.fireRows(this.rule, ids, pass.source, { signal: pass.signal });
+    const { passedOver, gaveWay } = await this.parts.fireRows(this.rule, ids, pass.source, {
+      signal: pass.signal,
+    });
+    if (gaveWay) this.gaveWayAtMs = performance.now();
     pass.passedOver.push(...passedOver);
   }
 

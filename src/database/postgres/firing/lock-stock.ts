@@ -40,7 +40,9 @@ async function lockStock(tx: Sql, wanted: Lines[], budget: Budget): Promise<void
     const most = busy.reduce((times, { total }) => Math.max(times, timesBusy.get(total) ?? 0), 0);
     const busiest = busy.filter(({ total }) => timesBusy.get(total) === most);
     if (tries === STOCK_TRIES || budget.spent) throw new StockError(busiest, 'locked', NEEDS_LOCKED_ROW);
-    await queueForOne(tx, busiest, budget);
+    const missed = await queueForOne(tx, busiest, budget);
+    // The others may only have been busy for a moment. Many at once are a bulk update's, and are blamed together.
+    if (missed && busiest.length <= STOCK_TRIES) timesBusy.set(missed.total, most + 1);
   }
 }
 
@@ -54,9 +56,14 @@ export async function lockFreeStock(tx: Sql, wanted: Lines[]): Promise<StockRow[
   return busy;
 }
 
-/** Lets go of every stock row, and waits for one of these, chosen by chance so that a stuck one hides no other. */
-async function queueForOne(tx: Sql, rows: StockRow[], budget: Budget): Promise<void> {
+/**
+ * Lets go of every stock row, and waits for one of these, chosen by chance so that a stuck one hides no other.
+ * Resolves to that row if the budget ran out first.
+ */
+async function queueForOne(tx: Sql, rows: StockRow[], budget: Budget): Promise<StockRow | undefined> {
   const row = rows[Math.floor(Math.random() * rows.length)];
-  if (row)
-    await budget.waitFor(() => matchStock(tx, { release: row.release, totals: [row.total] }, LOCK_STOCK));
+  return row &&
+    !(await budget.waitFor(() => matchStock(tx, { release: row.release, totals: [row.total] }, LOCK_STOCK)))
+    ? row
+    : undefined;
 }
