@@ -20,8 +20,11 @@ const SUITES = {
 
 type Suite = keyof typeof SUITES;
 
-/** The lanes run side by side, as each spends most of its time waiting. */
-const SHORT_PASS: Suite[][] = [['defaults', 'mutations'], ['queues-only', 'cluster'], ['cases']];
+/** The lanes run side by side, as each spends much of its time waiting. A third would starve Postgres on two cores. */
+const SHORT_PASS: Suite[][] = [
+  ['defaults', 'mutations', 'cluster'],
+  ['queues-only', 'cases'],
+];
 
 runCommand(async () => {
   program
