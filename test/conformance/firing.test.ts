@@ -254,7 +254,10 @@ onEachDatabase((env) => {
         );
         seen.due.push(...page.due);
         seen.upcoming.push(
-          ...page.upcoming.map(({ id, atMs }) => [id, Math.ceil((atMs - performance.now()) / 3e5)]),
+          ...page.upcoming.map(({ id, dueAtMs }) => [
+            id,
+            Math.ceil((dueAtMs - page.clockAheadMs - performance.now()) / 3e5),
+          ]),
         );
         after = page.next;
       } while (after);
