@@ -73,7 +73,8 @@ export function sumsSql(release: Release, relation: string): string {
 
 /**
  * A row `(id, lines)` for each order of such a relation, `lines` being the JSON text `{to, lines: [{...key,
- * quantity}]}`. It is put together as text, which takes half the time of `json_build_object`.
+ * quantity}]}`. It is put together as text, which takes half the time of `json_build_object`, and sorted first,
+ * since a hash table would keep a kilobyte for each order and spill to disk.
  */
 export function byOrderSql({ stock, key }: Release, relation: string): string {
   const fields = key.map(
@@ -82,7 +83,8 @@ export function byOrderSql({ stock, key }: Release, relation: string): string {
   );
   const line = `'{' || ${fields.join(' ')} '"quantity":' || to_json(quantity)::text || '}'`;
   const opening = literal(`{"to":${JSON.stringify(tableLabel(stock))},"lines":[`);
-  return `SELECT id, ${opening} || string_agg(${line}, ',') || ']}' AS lines FROM ${relation} GROUP BY id`;
+  return `SELECT id, ${opening} || string_agg(${line}, ',') || ']}' AS lines
+          FROM (SELECT * FROM ${relation} ORDER BY id) sorted GROUP BY id`;
 }
 
 function keyAsText({ key }: Release): string {

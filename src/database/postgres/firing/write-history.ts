@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Sql } from '../../database';
 import type { Destinations, Heading, HistoryEntry, Totals, Written } from '../../firing-values';
 import type { OwnTables } from '../../own-tables';
@@ -27,6 +28,8 @@ export async function writeHistory(
     column('data'),
     event ?? null,
     brokerOff,
+    // The column's default takes a tenth of the whole statement's time.
+    `{${entries.map(() => randomUUID()).join()}}`,
   );
   const { totals, ...written } = row as Row;
   return {
@@ -42,10 +45,10 @@ function writeHistorySql(own: OwnTables, releases: Release[]): string {
   return `
     WITH ${forEach((lines, release) => `${lines} AS MATERIALIZED (${linesSql(release, '$4::text[]')}),`)}
     written AS (
-      INSERT INTO ${own.history} (rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
-      SELECT $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false),
+      INSERT INTO ${own.history} (event_id, rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
+      SELECT event_id, $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false),
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
-      FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[]) AS entry(id, due_ms, event, data)
+      FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[], $10::uuid[]) AS entry(id, due_ms, event, data, event_id)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}
       RETURNING id, event, CASE WHEN ${releases.length > 0} AND released IS NULL THEN row_id END AS without_lines),
     for_broker AS (
