@@ -32,11 +32,12 @@ export async function readEvents(sql: Sql, historyIds: string[]): Promise<Stored
     list(historyIds),
   );
   const source = installationName(sql.namespace);
+  const timeOf = timeFormatter();
   return rows.map((row) => ({
     historyId: row.historyId,
     id: row.id,
     type: row.type,
-    body: cloudEvent(source, row),
+    body: cloudEvent(source, row, timeOf),
   }));
 }
 
@@ -46,8 +47,12 @@ export function stringifyWith(object: object, name: string, json: string | null)
   return json === null ? text : `${text.slice(0, -1)},${JSON.stringify(name)}:${json}}`;
 }
 
-function cloudEvent(source: string, { id, type, rule, subject, dueAtMs, firedAtMs, data }: Row): string {
-  const time = new Date(firedAtMs);
+function cloudEvent(
+  source: string,
+  { id, type, rule, subject, dueAtMs, firedAtMs, data }: Row,
+  timeOf: (ms: number) => string,
+): string {
+  const time = timeOf(firedAtMs);
   const envelope = {
     specversion: '1.0',
     id,
@@ -61,6 +66,16 @@ function cloudEvent(source: string, { id, type, rule, subject, dueAtMs, firedAtM
   const payload =
     dueAtMs === null
       ? (data ?? '{}')
-      : stringifyWith({ rule, dueAt: new Date(dueAtMs), firedAt: time }, 'data', data);
+      : stringifyWith({ rule, dueAt: timeOf(dueAtMs), firedAt: time }, 'data', data);
   return stringifyWith(envelope, 'data', payload);
+}
+
+/** The events of a batch share their times, and formatting one costs more than the rest of an event. */
+function timeFormatter(): (ms: number) => string {
+  const known = new Map<number, string>();
+  return (ms) => {
+    const time = known.get(ms) ?? new Date(ms).toJSON();
+    known.set(ms, time);
+    return time;
+  };
 }

@@ -14,6 +14,8 @@ const CONFIRM_TIMEOUT_MS = 8000;
 /** A claim outlasts the publish, and is the back-off after a failure or a crash. */
 const CLAIM_MS = 10_000;
 const EVENTS_PER_PASS = 2000;
+/** RabbitMQ stores one page while the next is read. */
+const EVENTS_PER_READ = 1000;
 
 /** Relays stored events to the events exchange, at least once. It holds no lock while it publishes. */
 export class EventRelay {
@@ -60,8 +62,15 @@ export class EventRelay {
 
   /** Resolves to whether every event reached a queue. */
   private async publishAll(historyIds: string[]): Promise<boolean> {
-    const events = await readEvents(this.db, historyIds);
-    return (await Promise.all(events.map((event) => this.publish(event)))).every(Boolean);
+    const confirms = [];
+    for (let start = 0; start < historyIds.length; start += EVENTS_PER_READ) {
+      const events = await readEvents(this.db, historyIds.slice(start, start + EVENTS_PER_READ));
+      const confirmed = Promise.all(events.map((event) => this.publish(event)));
+      // It is awaited below, and may fail before that.
+      confirmed.catch(() => undefined);
+      confirms.push(confirmed);
+    }
+    return (await Promise.all(confirms)).flat().every(Boolean);
   }
 
   private async publish({ id, type, body }: StoredEvent): Promise<boolean> {
