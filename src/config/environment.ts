@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { type EnvEntry, parseEnvFile, variablesOf } from './env-file';
 import { ConfigError } from './error';
 import { readWith } from './fields';
+import { cleanValue, readVariable } from './read-variable';
 import { bareName, suggest } from './suggest';
 import { readTextFile } from './text-file';
 import {
@@ -25,11 +26,18 @@ export interface Environment {
   /** 0 takes any free port. */
   port: number;
   apiToken?: string;
+  /** May read but not act. */
+  apiReadToken?: string;
   logLevel: (typeof LOG_LEVELS)[number];
   managementUrl?: string;
   /** The process's environment over `.env`, for `${NAME}` in the settings file. */
   variables: Variables;
 }
+
+const token = z
+  .string()
+  .regex(/^[!-~]+$/, 'Must be ASCII with no spaces, as it travels in a header. Try: openssl rand -hex 32')
+  .optional();
 
 const schema = z.object({
   DATABASE_URL: z.string().transform(readWith(readDatabaseUrl)).optional(),
@@ -48,10 +56,8 @@ const schema = z.object({
     .refine((port) => /^\d+$/.test(port) && Number(port) <= 65535, 'Must be a whole number from 0 to 65535.')
     .transform(Number)
     .default(3000),
-  API_TOKEN: z
-    .string()
-    .regex(/^[!-~]+$/, 'Must be ASCII with no spaces, as it travels in a header. Try: openssl rand -hex 32')
-    .optional(),
+  API_TOKEN: token,
+  API_READ_TOKEN: token,
   LOG_LEVEL: z
     .string()
     .transform((level) => level.toLowerCase().replace('warning', 'warn'))
@@ -59,6 +65,9 @@ const schema = z.object({
     .default('info'),
 });
 const NAMES = Object.keys(schema.shape);
+/** Those that NAME_FILE may give instead. */
+const SECRETS = ['DATABASE_URL', 'AMQP_URL', 'AMQP_MANAGEMENT_URL', 'API_TOKEN', 'API_READ_TOKEN'];
+const SPELLINGS = [...NAMES, ...SECRETS.map((name) => `${name}_FILE`)];
 
 /** With `null` for the folder, no `.env` is read. */
 export function loadEnvironment(
@@ -72,16 +81,19 @@ export function loadEnvironment(
   const variables = variablesOf(entries, outer);
 
   for (const [typed, { line }] of entries) {
-    const meant = NAMES.find((name) => bareName(name) === bareName(typed) && variables[name] === undefined);
+    const meant = SPELLINGS.find(
+      (name) => bareName(name) === bareName(typed) && variables[name] === undefined,
+    );
     if (meant) throw new ConfigError(`${file}:${line}: ${typed}: Would be ignored. Spell it ${meant}.`);
   }
 
-  const { data, error } = schema.safeParse(
-    Object.fromEntries(NAMES.map((name) => [name, clean(variables[name])])),
-  );
+  const read = (name: string) =>
+    cleanValue(SECRETS.includes(name) ? readVariable(variables, name) : variables[name]);
+  const { data, error } = schema.safeParse(Object.fromEntries(NAMES.map((name) => [name, read(name)])));
   if (error) {
     const problems = error.issues.map(({ path, message }) => {
       const name = String(path[0]);
+      if (cleanValue(variables[name]) === undefined) return `The file in ${name}_FILE: ${message}`;
       const where = outer[name] === undefined ? `${file}:${entries.get(name)?.line ?? 1}` : 'environment';
       return `${where}: ${name}: ${message}`;
     });
@@ -93,15 +105,11 @@ export function loadEnvironment(
     host: data.HOST,
     port: data.PORT,
     apiToken: data.API_TOKEN,
+    apiReadToken: data.API_READ_TOKEN,
     logLevel: data.LOG_LEVEL,
     managementUrl: data.AMQP_MANAGEMENT_URL,
     variables,
   };
-}
-
-/** `docker run --env-file` keeps a value's quotes, and Compose passes an unset variable as empty. */
-function clean(value: string | undefined): string | undefined {
-  return value?.trim().replace(/^(["'])(.*)\1$/, '$2') || undefined;
 }
 
 export function requireDatabaseUrl(environment: Environment): string {

@@ -11,6 +11,7 @@ import {
 } from 'yaml';
 import { jsonLiteralAt, restorePlaceholders, variableAt } from './call-values';
 import { ConfigError, quote } from './error';
+import { readVariable } from './read-variable';
 import { findDamage, tidyText } from './text-file';
 import { expandVariables, REFERENCE, type Variables } from './variables';
 import { explainYamlError, findSplitStatement, findSqlMisreading } from './yaml-pitfalls';
@@ -143,7 +144,7 @@ export class SettingsDocument {
       node.value = null;
       return;
     }
-    const value = expandVariables(typed, (name) => variableAt(path, variables[name])).trim();
+    const value = expandVariables(typed, (name) => variableAt(path, readVariable(variables, name))).trim();
     if (value !== typed.trim()) this.expanded.set(node, quote(typed));
     node.value = (node.type === 'PLAIN' ? jsonLiteralAt(path, typed) : undefined) ?? value;
   }

@@ -2,6 +2,7 @@ import { isDate, isMap } from 'node:util/types';
 import { jsonLiteralAt, variableAt } from './call-values';
 import { ConfigError, quote } from './error';
 import { checkSettings, loadSettings } from './load-settings';
+import { readVariable } from './read-variable';
 import type { Settings } from './settings';
 import { expandVariables, type Variables } from './variables';
 
@@ -32,7 +33,7 @@ export function readSettings(given: object | string | undefined, variables: Vari
     const literal = typeof value === 'string' ? undefined : jsonLiteralAt(path, typed);
     if (literal !== undefined) return literal;
     try {
-      const text = expandVariables(typed, (name) => variableAt(path, variables[name]));
+      const text = expandVariables(typed, (name) => variableAt(path, readVariable(variables, name)));
       if (text !== typed) expanded.set(nameOf(path), quote(typed));
       return text.trim();
     } catch (error) {
