@@ -34,7 +34,9 @@ services:
       RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:?set it in .env; see .env.example}
     ports:
       - 127.0.0.1:${RABBITMQ_PORT:-5672}:5672
-      - 127.0.0.1:${RABBITMQ_MANAGEMENT_PORT:-15672}:15672
+      - 127.0.0.1:${RABBITMQ_MANAGEMENT_PORT:-15672}:${RABBITMQ_MANAGEMENT_PORT:-15672}
+    configs:
+      - { source: management-port, target: /etc/rabbitmq/conf.d/20-management-port.conf }
     volumes:
       - rabbitmq:/var/lib/rabbitmq
       - ./rabbitmq/rabbitmq.conf:/etc/rabbitmq/rabbitmq.conf:ro
@@ -57,7 +59,7 @@ services:
     environment:
       DATABASE_URL: postgresql://postgres:${POSTGRES_PASSWORD}@postgres:5432/postgres
       AMQP_URL: amqp://order-timeout:${RABBITMQ_PASSWORD}@rabbitmq:5672
-      AMQP_MANAGEMENT_URL: http://order-timeout:${RABBITMQ_PASSWORD}@rabbitmq.localhost:15672
+      AMQP_MANAGEMENT_URL: http://order-timeout:${RABBITMQ_PASSWORD}@rabbitmq.localhost:${RABBITMQ_MANAGEMENT_PORT:-15672}
       API_TOKEN: ${API_TOKEN:?set it in .env; see .env.example}
       LOG_LEVEL: ${LOG_LEVEL:-info}
     ports:
@@ -70,6 +72,12 @@ services:
       interval: 10s
       timeout: 10s
       start_period: 60s
+
+configs:
+  # The service and a browser use one address for the management UI, so its port is the same inside and out.
+  management-port:
+    content: |
+      management.tcp.port = ${RABBITMQ_MANAGEMENT_PORT:-15672}
 
 volumes:
   postgres:

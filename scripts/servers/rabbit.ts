@@ -61,7 +61,8 @@ function writeConfiguration(
       .join(''),
   );
   write('advanced.config', advancedConfig ?? shared('advanced.config'));
-  write('enabled_plugins', shared('enabled_plugins'));
+  // Without the Prometheus plugin, which would need one more port for each private broker.
+  write('enabled_plugins', '[rabbitmq_management].');
 }
 
 async function probe({ url, managementUrl }: BrokerAddress): Promise<void> {

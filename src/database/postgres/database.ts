@@ -30,7 +30,9 @@ export class PostgresDatabase implements Database {
     this.shopSchema = schemaIn(url);
     this.own = ownTables(namespace);
     this.pool = new WatchedPool(url, connections);
-    const adapter = new PrismaPg(this.pool, { schema: this.own.schema });
+    // Given a pool of another copy of pg, as beside an application's own, the adapter would take it for settings.
+    const adapter = new PrismaPg({}, { schema: this.own.schema });
+    Object.assign(adapter, { externalPool: this.pool });
     this.prisma = new PrismaClient({ adapter, errorFormat: 'minimal' });
   }
 
