@@ -48,5 +48,7 @@ export interface Search {
   /** Must equal `value`, which is SQL over the shop's row. */
   column: string;
   value: string;
+  /** A row of ours that meets this is found whatever its `column` holds. */
+  anyValueIf?: string;
   condition?: string;
 }

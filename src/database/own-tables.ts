@@ -11,6 +11,9 @@ export interface OwnTables {
   holds: string;
   ruleStates: string;
   pause: string;
+  rulePauses: string;
+  brakeCounts: string;
+  acts: string;
   parkedMessages: string;
   timers: string;
   latePayments: string;
@@ -35,6 +38,9 @@ export function ownTables(namespace?: string): OwnTables {
     holds: `${schema}.holds`,
     ruleStates: `${schema}.rule_states`,
     pause: `${schema}.pause`,
+    rulePauses: `${schema}.rule_pauses`,
+    brakeCounts: `${schema}.brake_counts`,
+    acts: `${schema}.acts`,
     parkedMessages: `${schema}.parked_messages`,
     latePayments: `${schema}.late_payments`,
     latePaymentScans: `${schema}.late_payment_scans`,

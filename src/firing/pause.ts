@@ -1,5 +1,5 @@
 import type { Database, Sql } from '../database/database';
-import { paused } from '../database/rule/conditions';
+import { allPaused } from '../database/rule/conditions';
 
 /** Once it resolves, no replica fires a rule until `resume`. */
 export async function pause(db: Database): Promise<void> {
@@ -18,7 +18,7 @@ export async function isPaused(db: Database): Promise<boolean> {
 /** In one statement, so that it serves as a ping. */
 export async function readAvailability(sql: Sql): Promise<{ paused: boolean; readOnly: boolean }> {
   const [row] = await sql.rows<{ paused: unknown; readOnly: unknown }>(
-    `SELECT ${paused(sql)} AS paused, ${sql.backend.firing.readOnlySql} AS "readOnly"`,
+    `SELECT ${allPaused(sql)} AS paused, ${sql.backend.firing.readOnlySql} AS "readOnly"`,
   );
   return { paused: Boolean(row?.paused), readOnly: Boolean(row?.readOnly) };
 }

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
+import { ActRefusal } from '../admin/acts/act';
 import { isContention, isUnavailable } from '../database/errors';
 import { Refusal } from '../presets/shop/shop';
 import { MAX_BODY_BYTES } from './limits';
@@ -30,6 +31,8 @@ export function problemOf(error: unknown): HttpProblem | undefined {
   if (error instanceof HttpProblem) return error;
   if (error instanceof Refusal)
     return new HttpProblem(error.code === 'order_not_found' ? 404 : 409, error.code, error.message);
+  if (error instanceof ActRefusal)
+    return new HttpProblem(error.code === 'row_not_found' ? 404 : 409, error.code, error.message);
   if (hasZodFastifySchemaValidationErrors(error)) {
     const causes = error.validation.slice(0, MAX_LISTED_FIELDS).map(({ instancePath, message = '' }) => {
       const field = instancePath

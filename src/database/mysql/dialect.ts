@@ -29,7 +29,11 @@ export const mysqlDialect: Dialect = {
   jsonRows: (columns) => `coalesce(CAST(JSON_ARRAYAGG(JSON_ARRAY(${columns.join(', ')})) AS CHAR), '[]')`,
   // A derived table cannot see the outer row, so `lookUp` keeps the user's SQL outside its subqueries instead.
   overRow: (_table, expression) => expression,
-  lookUp: (expression, { from, column, value, condition = 'true' }) =>
-    `(CASE WHEN ${value} IN (SELECT ${column} FROM ${from})
-      THEN (SELECT ${expression} FROM ${from} AND ${condition} LIMIT 1) END)`,
+  lookUp: (expression, { from, column, value, anyValueIf, condition = 'true' }) => {
+    const found = `(SELECT ${expression} FROM ${from} AND ${condition} LIMIT 1)`;
+    const sameValue = `CASE WHEN ${value} IN (SELECT ${column} FROM ${from}) THEN ${found} END`;
+    if (!anyValueIf) return `(${sameValue})`;
+    // Most rows have none of ours, and cost only this first look-up.
+    return `(CASE (SELECT (${anyValueIf}) IS TRUE FROM ${from} LIMIT 1) WHEN 1 THEN ${found} WHEN 0 THEN ${sameValue} END)`;
+  },
 };

@@ -25,6 +25,6 @@ export const postgresDialect: Dialect = {
       .join(', ')})::text`,
   jsonRows: (columns) => `coalesce(json_agg(json_build_array(${columns.join(', ')})), '[]')::text`,
   overRow: ({ sql, name }, expression) => `(SELECT ${expression} FROM (SELECT ${sql}.*) ${identifier(name)})`,
-  lookUp: (expression, { from, column, value, condition }) =>
-    `(SELECT ${expression} FROM ${from} AND ${column} = ${value}${condition ? ` AND ${condition}` : ''})`,
+  lookUp: (expression, { from, column, value, anyValueIf = 'false', condition = 'true' }) =>
+    `(SELECT ${expression} FROM ${from} AND (${column} = ${value} OR ${anyValueIf}) AND ${condition})`,
 };

@@ -1,11 +1,18 @@
 import type { Dialect } from '../dialect';
+import { isPostponement } from './postponement';
 import type { Rule } from './rule';
 
 /** How far back the poller looks for a rule without `set`, whose fired rows never leave the index. */
 export const LOOK_BACK_MS = 24 * 3600 * 1000;
 
-export function paused({ own }: Pick<Rule, 'own'>): string {
+export function allPaused({ own }: Pick<Rule, 'own'>): string {
   return `EXISTS (SELECT 1 FROM ${own.pause})`;
+}
+
+/** This rule is paused, or all of them are. */
+export function paused({ name, own, dialect }: Rule): string {
+  const rulePaused = `EXISTS (SELECT 1 FROM ${own.rulePauses} ot_pause WHERE ot_pause.rule = ${dialect.literal(name)})`;
+  return `(${allPaused({ own })} OR ${rulePaused})`;
 }
 
 /** `$1`, a list of ids, names the row. */
@@ -86,6 +93,7 @@ export function holdOf(
     from: `${own.holds} ot_hold WHERE ot_hold.rule = ${dialect.literal(name)} AND ot_hold.row_id = ${id.textSql}`,
     column: 'ot_hold.due_value',
     value: deadline.value,
+    anyValueIf: isPostponement(dialect, 'ot_hold'),
     condition,
   });
 }

@@ -21,7 +21,7 @@ export async function lockRows(
   if (!(await enterGate(tx))) return undefined;
   const locked = await lockMeeting(tx, rule, ids, `${mayBeEligible(rule)} AND NOT ${paused(rule)}`);
   if (locked.size > 0) return locked;
-  return (await tx.rows(`SELECT id FROM ${tx.own.pause}`)).length > 0 ? undefined : locked;
+  return (await tx.rows(`SELECT 1 FROM DUAL WHERE ${paused(rule)}`)).length > 0 ? undefined : locked;
 }
 
 export async function lockMeeting(
