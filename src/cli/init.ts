@@ -5,7 +5,7 @@ import { ConfigError } from '../config/error';
 import { DEFAULT_SETTINGS_FILE, findSettingsFiles } from '../config/load-settings';
 import { type Advice, listAdvice } from '../admin/init/draft';
 import { guessRule } from '../admin/init/guess-rule';
-import { writeYaml } from '../admin/init/write-yaml';
+import { schemaComment, writeYaml } from '../admin/init/write-yaml';
 import { command, withDatabase } from './context';
 import { print, printJson } from './terminal';
 
@@ -27,7 +27,7 @@ export const initCommand = command('init', "Write a settings file from the shop'
     const { config, table, force = false, json } = invoked.optsWithGlobals<Options>();
     const file = config ?? findSettingsFiles()[0] ?? DEFAULT_SETTINGS_FILE;
     const rule = await withDatabase(loadEnvironment(), (db) => guessRule(db, table));
-    save(file, writeYaml(rule), force);
+    save(file, schemaComment(file) + writeYaml(rule), force);
 
     const advice = listAdvice(rule);
     if (json) printJson({ file, advice });

@@ -3,10 +3,11 @@ import { z } from 'zod';
 import type { CallSettings, JsonTemplate, RequestTemplate } from './call-settings';
 import { ConfigError, quote } from './error';
 import { readWith } from './fields';
-import { endpoint, positiveDuration, section, text } from './settings-fields';
+import { endpoint, mapOf, orJust, positiveDuration, section, text } from './settings-fields';
 import type { Handler } from './settings-input';
 import { readSql } from './sql-text';
 import { readTemplate, readUrlTemplate, Template, VALUE_NAME } from './template';
+import { notInFile, writtenAs } from './written-form';
 
 const DEFAULTS = { timeoutMs: 15_000, concurrency: 16 };
 /** Node's `fetch` gives up after this long by itself. */
@@ -28,8 +29,13 @@ const concurrency = text
   )
   .transform(Number);
 
+const method = writtenAs(
+  text.toUpperCase().refine((typed) => METHODS.includes(typed), `Must be one of ${METHODS.join(', ')}.`),
+  z.enum([...METHODS, ...METHODS.map((each) => each.toLowerCase())]),
+);
+
 const pairs = <Value extends z.ZodType>(name: z.ZodType<string>, value: Value, example: string) =>
-  z.map(name, value, `Must hold "name: value" pairs, as in ${example}.`);
+  mapOf(name, value, `Must hold "name: value" pairs, as in ${example}.`);
 
 const headers = pairs(
   text
@@ -53,28 +59,36 @@ function readJson(value: unknown): JsonTemplate {
   throw new ConfigError('Must hold only text, numbers, true, false, null, lists and mappings.');
 }
 
-const json = z
-  .unknown()
-  .refine(
-    (value) => value instanceof Map || Array.isArray(value),
-    'Must be a mapping or a list, as in { orderId: "{id}" }, with no quotes around the whole.',
-  )
-  .transform((value, context) => readWith(() => readJson(value))('', context));
+const json = writtenAs(
+  z
+    .unknown()
+    .refine(
+      (value) => value instanceof Map || Array.isArray(value),
+      'Must be a mapping or a list, as in { orderId: "{id}" }, with no quotes around the whole.',
+    )
+    .transform((value, context) => readWith(() => readJson(value))('', context)),
+  z.union([z.looseObject({}), z.array(z.unknown())]),
+);
 
-const call = z.preprocess(
-  (value) => (typeof value === 'string' ? new Map([['url', value]]) : value),
+const call = orJust(
+  'url',
   section({
-    url: text.transform(readWith(readUrlTemplate)),
-    method: text
-      .toUpperCase()
-      .refine((method) => METHODS.includes(method), `Must be one of ${METHODS.join(', ')}.`)
-      .default('POST'),
-    headers: headers.default({}),
-    json: json.optional(),
-    form: form.optional(),
+    url: text
+      .transform(readWith(readUrlTemplate))
+      .describe('Your endpoint. It may hold {id}, and {name} for each name in "data".'),
+    method: method.default('POST').describe('The HTTP method. The default is POST.'),
+    headers: headers
+      .default({})
+      .describe('Request headers, such as { authorization: "Bearer ${SHOP_TOKEN}" }.'),
+    json: json
+      .optional()
+      .describe('A JSON body, such as { orderId: "{id}" }. The default is {rule, id, dueAt, data}.'),
+    form: form.optional().describe('A form body, in place of "json".'),
     secret: endpoint.secret.optional(),
-    timeout: timeout.default(DEFAULTS.timeoutMs),
-    concurrency: concurrency.default(DEFAULTS.concurrency),
+    timeout: timeout.default(DEFAULTS.timeoutMs).describe('How long one call may take. The default is 15s.'),
+    concurrency: concurrency
+      .default(DEFAULTS.concurrency)
+      .describe('How many calls each replica makes at once. The default is 16.'),
   })
     .refine(({ json, form }) => !json || !form, 'Has both "json" and "form". Keep one.')
     .refine(({ method, json, form }) => method !== 'GET' || !(json ?? form), {
@@ -99,16 +113,22 @@ const data = pairs(
 
 /** The keys of a rule that this file reads. */
 export const callKeys = {
-  call: call.optional(),
-  handler: z
-    .custom<Handler>(
-      (value) => typeof value === 'function',
-      'Must be a function, which only createService can be given. In a settings file, use "call".',
-    )
-    .optional(),
-  timeout: timeout.optional(),
-  concurrency: concurrency.optional(),
-  data: data.optional(),
+  call: call
+    .optional()
+    .describe(
+      'Closes the row through your own HTTP endpoint, in place of "set". It needs "when" and "done".',
+    ),
+  handler: notInFile(
+    z
+      .custom<Handler>(
+        (value) => typeof value === 'function',
+        'Must be a function, which only createService can be given. In a settings file, use "call".',
+      )
+      .optional(),
+  ),
+  timeout: notInFile(timeout.optional()),
+  concurrency: notInFile(concurrency.optional()),
+  data: data.optional().describe('Values for events and calls: each a name, and SQL over the row.'),
 };
 
 type CallKeys = z.output<z.ZodObject<typeof callKeys>>;

@@ -6,9 +6,13 @@ import { positiveDuration, section, text } from './settings-fields';
 import { readClause } from './sql-text';
 
 export const latePayment: z.ZodType<LatePaymentSettings> = section({
-  when: text.transform(readWith((typed) => readClause('where', typed))),
-  event: eventType.default('order.paid_after_close'),
-  within: positiveDuration.prefault('7d'),
+  when: text
+    .transform(readWith((typed) => readClause('where', typed)))
+    .describe('SQL over the row: what a paid one looks like.'),
+  event: eventType
+    .default('order.paid_after_close')
+    .describe('The type of the event to raise. The default is order.paid_after_close.'),
+  within: positiveDuration.prefault('7d').describe('How long a row is watched after its close.'),
 }).transform(({ within, ...rest }) => ({ ...rest, withinMs: within }));
 
 /** What `latePayment` needs of the rest of the settings. */

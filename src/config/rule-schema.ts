@@ -3,8 +3,9 @@ import { callKeys, withCall } from './call-schema';
 import { duration, eventType, readWith, time } from './fields';
 import { latePayment } from './late-payment-schema';
 import type { DueSettings, ReleaseSettings, RuleSettings } from './settings';
-import { endpoint, explainIssue, listOf, oneOf, section, text } from './settings-fields';
+import { endpoint, explainIssue, listOf, mapOf, oneOf, orJust, section, text } from './settings-fields';
 import { readClause, readSql, readStatement } from './sql-text';
+import { writtenAs } from './written-form';
 import { USE_A_BLOCK } from './yaml-pitfalls';
 
 function sql(example: string) {
@@ -25,13 +26,14 @@ const expression = (example: string) => sql(example).transform(readWith(readSql)
 
 /** A union would report the problems of both forms, and not only of the one that was written. */
 function textOr<Text extends z.ZodType, Other extends z.ZodType>(asText: Text, other: Other) {
-  return z.unknown().transform((value, context): z.output<Text> | z.output<Other> => {
+  const either = z.unknown().transform((value, context): z.output<Text> | z.output<Other> => {
     const form = typeof value === 'object' && value !== null ? other : asText;
     const result = form.safeParse(value, { error: explainIssue });
     if (result.success) return result.data;
     context.issues.push(...(result.error.issues as z.core.$ZodRawIssue[]));
     return z.NEVER;
   });
+  return writtenAs(either, z.union([asText, other]));
 }
 
 const id = textOr(
@@ -44,20 +46,30 @@ const id = textOr(
 const offset = textOr(
   duration,
   section({
-    sql: expression('SELECT minutes FROM settings'),
-    unit: oneOf('ms', 's', 'm', 'h', 'd').optional(),
+    sql: expression('SELECT minutes FROM settings').describe(
+      'SQL over the row that gives an interval, or a number of "unit". With NULL, zero or less, the row is never due.',
+    ),
+    unit: oneOf('ms', 's', 'm', 'h', 'd').optional().describe('What the number counts.'),
   }),
 );
 
-const due = z.preprocess(
-  (value) => (typeof value === 'string' ? new Map([['column', value]]) : value),
+const due = orJust(
+  'column',
   section({
-    column: text.optional(),
-    sql: expression('coalesce(extended_until, expires_at)').optional(),
-    after: offset.optional(),
-    before: offset.optional(),
-    zone: text.optional(),
-    unit: oneOf('s', 'ms').optional(),
+    column: text.optional().describe('The column that holds a time.'),
+    sql: expression('coalesce(extended_until, expires_at)')
+      .optional()
+      .describe('SQL over the row that gives a time, in place of "column".'),
+    after: offset
+      .optional()
+      .describe('How long after that time the row is due: a duration such as 30m, or { sql }.'),
+    before: offset
+      .optional()
+      .describe('How long before that time the row is due: a duration such as 5m, or { sql }.'),
+    zone: text
+      .optional()
+      .describe('The zone of a time that has none, such as Asia/Shanghai or +08:00. Prisma writes UTC.'),
+    unit: oneOf('s', 'ms').optional().describe('For a time stored as a number: what it counts since 1970.'),
   })
     .refine(({ column, sql }) => column !== undefined || sql !== undefined, {
       path: ['column'],
@@ -92,23 +104,33 @@ const MATCH_FORM = 'Must pair each stock column with a line column, as in { sku:
 const ORDER_FORM = 'Must be a line column, or pair each with an order column, as in { order_no: number }.';
 
 const release = section({
-  from: textOr(text, section({ sql: expression('SELECT order_id, sku, qty FROM order_lines') })),
+  from: textOr(
+    text,
+    section({
+      sql: expression('SELECT order_id, sku, qty FROM order_lines').describe('A query that gives the lines.'),
+    }),
+  ).describe("The table or view of the order's lines, or { sql }."),
   order: textOr(
     text,
-    z
-      .map(text, text, ORDER_FORM)
+    mapOf(text, text, ORDER_FORM)
       .min(1, ORDER_FORM)
       .transform((pairs) => Object.fromEntries(pairs)),
-  ),
-  where: when.optional(),
-  quantity,
-  to: text,
-  match: z.map(text, text, MATCH_FORM).min(1, MATCH_FORM),
-  stockWhere: when.optional(),
-  subtract: text.optional(),
-  belowZero: oneOf('note', 'zero', 'fail').optional(),
-  add: text.optional(),
-  set: set.optional(),
+  ).describe("The line's column that names its order, or pairs of a line column and an order column."),
+  where: when.optional().describe('SQL over the line. Only lines that meet it are released.'),
+  quantity: quantity.describe("The line's column that counts its units, or a whole number."),
+  to: text.describe('The table of stock.'),
+  match: mapOf(text, text, MATCH_FORM)
+    .min(1, MATCH_FORM)
+    .describe('Pairs of a stock column and a line column, as in { sku: sku_code }.'),
+  stockWhere: when.optional().describe('SQL over the stock row. A line with no such row releases nothing.'),
+  subtract: text.optional().describe('The stock column that counts reserved units.'),
+  belowZero: oneOf('note', 'zero', 'fail')
+    .optional()
+    .describe(
+      'What to do where "subtract" would go below zero: note it and go on (the default), stop at zero, or fail the row.',
+    ),
+  add: text.optional().describe('The stock column that counts available units.'),
+  set: set.optional().describe('Further SQL assignments on the stock row, such as version = version + 1.'),
 })
   .refine(
     ({ subtract, add }) => subtract !== undefined || add !== undefined,
@@ -126,19 +148,25 @@ const release = section({
 
 export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
   {
-    table: text,
-    id: id.default('id'),
-    due,
-    when: when.optional(),
-    set: set.optional(),
-    release: listOf(release).default([]),
-    then: listOf(sql('UPDATE coupons SET used = false').transform(readWith(readStatement))).default([]),
-    event: eventType.optional(),
-    since: time.optional(),
-    confirm: section(endpoint).optional(),
-    done: when.optional(),
+    table: text.describe('The table to watch, as name or schema.name.'),
+    id: id
+      .default('id')
+      .describe('The column that identifies a row, or several with a unique index over them.'),
+    due: due.describe("The column that holds each row's deadline, or how to compute it."),
+    when: when.optional().describe('SQL over the row. The rule fires only while it is true.'),
+    set: set.optional().describe('SQL assignments that close the row. They must make "when" false.'),
+    release: listOf(release).default([]).describe('Stock to give back in the same transaction.'),
+    then: listOf(sql('UPDATE coupons SET used = false').transform(readWith(readStatement)))
+      .default([])
+      .describe('Further statements in the same transaction. $ids stands for the keys just changed.'),
+    event: eventType.optional().describe('The type of the event to raise, such as order.closed.'),
+    since: time
+      .optional()
+      .describe('Rows that fell due before this time are left alone. Write it as 2026-12-01T00:00:00Z.'),
+    confirm: section(endpoint).optional().describe('An endpoint that is asked whether the row may close.'),
+    done: when.optional().describe('SQL over the row: what it looks like once "call" has closed it.'),
     ...callKeys,
-    latePayment: latePayment.optional(),
+    latePayment: latePayment.optional().describe('Reports a row that is paid after this rule closed it.'),
   },
   {
     due: ['column', 'sql', 'after', 'before', 'zone', 'unit'],
@@ -159,4 +187,5 @@ export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
         'Needs "set": only a change to the row shows that its stock was released. Add "set", or remove "release".',
     },
   )
-  .transform(withCall);
+  .transform(withCall)
+  .meta({ dependencies: { set: ['when'], call: ['when', 'done'] } });

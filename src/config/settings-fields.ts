@@ -4,6 +4,7 @@ import { duration, readWith } from './fields';
 import { joinSecrets, readSecret } from './secret';
 import { suggest } from './suggest';
 import { readEndpointUrl } from './urls';
+import { writtenAs } from './written-form';
 
 // The building blocks of the settings file's schema. Its input is Maps, arrays, strings and nulls.
 
@@ -16,36 +17,48 @@ export const isOff = (value: unknown) => typeof value === 'string' && OFF.test(v
 
 export const text = z.string().min(1, 'Is empty. Give it a value.');
 
-export const onOrOff = z
-  .unknown()
-  .refine((value) => isOn(value) || isOff(value), 'Must be on or off.')
-  .transform(isOn);
+export const onOrOff = writtenAs(
+  z
+    .unknown()
+    .refine((value) => isOn(value) || isOff(value), 'Must be on or off.')
+    .transform(isOn),
+  z.union([z.enum(['on', 'off']), z.boolean()]),
+);
 
 export const positiveDuration = duration.refine((ms) => ms > 0, 'Must be longer than zero.');
 
 export const endpoint = {
-  url: text.transform(readWith(readEndpointUrl)),
-  secret: z.preprocess(
-    (value) => (Array.isArray(value) && value.every(isText) ? joinSecrets(value) : value),
-    text.transform(readWith(readSecret)),
+  url: text.transform(readWith(readEndpointUrl)).describe('An http or https URL, with no user or password.'),
+  secret: writtenAs(
+    z.preprocess(
+      (value) => (Array.isArray(value) && value.every(isText) ? joinSecrets(value) : value),
+      text.transform(readWith(readSecret)),
+    ),
+    z.union([text, z.array(text)]),
+  ).describe(
+    'The Standard Webhooks secret that signs each request, or the new and the old one while it is being replaced.',
   ),
 };
 
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]) {
-  return z
-    .string()
-    .toLowerCase()
-    .pipe(z.enum(words, `Must be ${words.join(' or ')}.`));
+  const word = z.enum(words, `Must be ${words.join(' or ')}.`);
+  return writtenAs(z.string().toLowerCase().pipe(word), word);
 }
 
 /** `null` where the user wrote "off". */
 export function orOff<Schema extends z.ZodType>(schema: Schema) {
-  return z.preprocess((value) => (isOff(value) ? null : (value ?? '')), schema.nullable());
+  return writtenAs(
+    z.preprocess((value) => (isOff(value) ? null : (value ?? '')), schema.nullable()),
+    z.union([schema, z.literal(['off', false])]),
+  );
 }
 
 /** One item may stand without its dash or brackets. */
 export function listOf<Item extends z.ZodType>(item: Item) {
-  return z.preprocess((value) => (value === null ? [] : [value].flat()), z.array(item));
+  return writtenAs(
+    z.preprocess((value) => (value === null ? [] : [value].flat()), z.array(item)),
+    z.union([z.array(item), item, z.null()]),
+  );
 }
 
 /** As `listOf`, for items that hold no comma: `3h, 45m` without its brackets is two of them. */
@@ -53,6 +66,19 @@ export function wordsOf<Item extends z.ZodType>(item: Item) {
   return z.preprocess(
     (value) => (typeof value === 'string' ? value.split(/\s*,\s+|,(?!\d)/) : value),
     listOf(item),
+  );
+}
+
+/** A mapping whose keys the user chooses. */
+export function mapOf<Value extends z.ZodType>(key: z.ZodType<string>, value: Value, error: string) {
+  return writtenAs(z.map(key, value, error), z.record(key, value));
+}
+
+/** A mapping that may be written as the value of its main key alone. */
+export function orJust<Schema extends z.ZodType>(key: string, schema: Schema) {
+  return writtenAs(
+    z.preprocess((value) => (typeof value === 'string' ? new Map([[key, value]]) : value), schema),
+    z.union([schema, text]),
   );
 }
 

@@ -11,6 +11,7 @@ import {
   endpoint,
   isOn,
   listOf,
+  mapOf,
   oneOf,
   onOrOff,
   orOff,
@@ -19,13 +20,17 @@ import {
   text,
   wordsOf,
 } from './settings-fields';
+import { writtenAs } from './written-form';
 
 const DEFAULT_SWEEP = '5s';
 
-const sweep = z.preprocess(
-  // "1" is more likely a duration without its unit than a switch.
-  (value) => (isOn(value) && value !== '1' ? DEFAULT_SWEEP : value),
-  orOff(positiveDuration.refine((ms) => ms <= parseDuration('1d'), 'Must be at most 1d, or off.')),
+const sweep = writtenAs(
+  z.preprocess(
+    // "1" is more likely a duration without its unit than a switch.
+    (value) => (isOn(value) && value !== '1' ? DEFAULT_SWEEP : value),
+    orOff(positiveDuration.refine((ms) => ms <= parseDuration('1d'), 'Must be at most 1d, or off.')),
+  ),
+  z.union([duration, onOrOff]),
 );
 
 const waitQueue = positiveDuration.refine(
@@ -34,11 +39,17 @@ const waitQueue = positiveDuration.refine(
 );
 
 const shopKeys = section({
-  timeout: positiveDuration.prefault('30m'),
-  grace: duration.default(0),
-  remindBefore: orOff(positiveDuration).optional(),
-  latePayment: oneOf('refund', 'revive').default('refund'),
-  confirm: section(endpoint).optional(),
+  timeout: positiveDuration.prefault('30m').describe('The time to pay, for an order that gives none.'),
+  grace: duration.default(0).describe('How long after its deadline an order stays open. The default is 0s.'),
+  remindBefore: orOff(positiveDuration)
+    .optional()
+    .describe('Raises order.payment_reminder this long before the deadline.'),
+  latePayment: oneOf('refund', 'revive')
+    .default('refund')
+    .describe(
+      'What a payment for a closed order does: ask for a refund (the default), or revive the order if its stock remains.',
+    ),
+  confirm: section(endpoint).optional().describe('An endpoint that is asked whether the order may close.'),
 }).transform(({ timeout, grace, remindBefore, ...rest }): ShopSettings => ({
   timeoutMs: timeout,
   graceMs: grace,
@@ -46,17 +57,26 @@ const shopKeys = section({
   ...rest,
 }));
 
-const shop = z.preprocess((value) => (value === null || isOn(value) ? new Map() : value), orOff(shopKeys));
+const shop = writtenAs(
+  z.preprocess((value) => (value === null || isOn(value) ? new Map() : value), orOff(shopKeys)),
+  z.union([shopKeys, onOrOff, z.null()]),
+);
 
 const webhook = section({
   name: text
     .regex(/^[\p{L}\p{N}\p{M}_.:-]{1,100}$/u, 'Must be at most 100 letters, digits and . : - _')
-    .optional(),
+    .optional()
+    .describe(
+      'Stands for the endpoint in the database, logs and metrics. Set it to keep that identity when the URL changes.',
+    ),
   ...endpoint,
-  contentType: oneOf('application/json', 'application/cloudevents+json').optional(),
+  contentType: oneOf('application/json', 'application/cloudevents+json')
+    .optional()
+    .describe('The default is application/json. The CloudEvents SDKs expect the other.'),
   events: wordsOf(eventType)
     .refine((events) => events.length > 0, 'Is empty. List some events, or remove the key to get them all.')
-    .optional(),
+    .optional()
+    .describe('The exact event types to send. Without it, every event is sent.'),
 }).transform(({ name, ...rest }): WebhookSettings => ({ name: name ?? nameOf(rest.url), ...rest }));
 
 function nameOf(url: string): string {
@@ -65,7 +85,7 @@ function nameOf(url: string): string {
 
 const rules = z.preprocess(
   (value) => value ?? new Map(),
-  z.map(
+  mapOf(
     ruleName,
     rule,
     'Must hold each rule under its name, such as "close-unpaid:", with no dash before it.',
@@ -74,17 +94,33 @@ const rules = z.preprocess(
 
 export const settingsSchema = section(
   {
-    namespace: namespace.optional(),
-    timeouts: wordsOf(waitQueue).default([]),
-    sweep: sweep.prefault(DEFAULT_SWEEP),
-    broker: onOrOff.default(true),
-    drain: onOrOff.default(true),
-    retention: duration.prefault('30d'),
-    shop: shop.optional(),
-    webhooks: listOf(webhook).default([]),
-    rules: rules.optional(),
-    defaultTable: text.optional(),
-    messageId: messageId.optional(),
+    namespace: namespace
+      .optional()
+      .describe("Keeps this installation's tables and queues apart from others on the same servers."),
+    timeouts: wordsOf(waitQueue)
+      .default([])
+      .describe('Wait queues beyond the standard ones, such as [45m, 3h].'),
+    sweep: sweep
+      .prefault(DEFAULT_SWEEP)
+      .describe('How often to look for overdue rows that no message announced, or off.'),
+    broker: onOrOff
+      .default(true)
+      .describe('With off, the service runs without RabbitMQ and the sweep fires the rules.'),
+    drain: onOrOff
+      .default(true)
+      .describe('With off, a wake-up fires only the row that it names, even under load.'),
+    retention: duration.prefault('30d').describe('How long history is kept.'),
+    shop: shop.optional().describe('The bundled shop. It runs by itself where there are no rules.'),
+    webhooks: listOf(webhook).default([]).describe('Endpoints that receive events.'),
+    rules: rules.optional().describe('Rules on your own tables, each under its name.'),
+    defaultTable: text
+      .optional()
+      .describe(
+        'The table meant by a message that names no rule. Required where the rules are on several tables.',
+      ),
+    messageId: messageId
+      .optional()
+      .describe('Where a message holds the id: a dotted path such as data.orderId, or several to try.'),
   },
   { shop: ['timeout', 'grace', 'remindBefore', 'latePayment'] },
 ).transform((file, context): Settings => {

@@ -1,6 +1,9 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import Ajv from 'ajv';
+import { parse } from 'yaml';
 import { createEnvironment, eventually } from '../support';
 
 let environment, cwd, service;
@@ -46,6 +49,19 @@ test('a Prisma shop closes its unpaid order with the written file', async () => 
   expect(await column(`SELECT id FROM "Order" WHERE status = 'CANCELLED'`)).toEqual(['unpaid']);
   const justNow = `now() AT TIME ZONE 'UTC' - "updatedAt" BETWEEN '-1 second' AND '5 minutes'`;
   expect(await column(`SELECT id FROM "Order" WHERE ${justNow}`)).toEqual(['unpaid']);
+});
+
+test('the written file points an editor to the JSON Schema, from any folder', async () => {
+  await create('prisma');
+  mkdirSync(join(cwd, 'config'));
+
+  await init('--config', 'config/shop.yml');
+
+  const text = readFileSync(join(cwd, 'config/shop.yml'), 'utf8');
+  const [, reference] = /^# yaml-language-server: \$schema=(\S+)\n/.exec(text);
+  const schema = readFileSync(new URL(reference, pathToFileURL(join(cwd, 'config/shop.yml'))), 'utf8');
+  const ajv = new Ajv({ strict: false });
+  expect(ajv.validate(JSON.parse(schema), parse(text)) || ajv.errors).toBe(true);
 });
 
 test('a JPA shop closes the order whose payment failed, and not the captured one', async () => {

@@ -1,8 +1,12 @@
+import { dirname, join, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { Document, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import type { Entry } from './draft';
 
 const COMMENT_WIDTH = 100;
 const SQL_KEYS = ['when', 'set', 'sql', 'where', 'stockWhere'];
+
+const JSON_SCHEMA = join(__dirname, '..', '..', 'config', 'settings.schema.json');
 
 const HEADER = ` Written by "order-timeout init" from the database's tables.
  CHECK marks a guess. FILL IN marks a blank: nothing runs until it has a value.
@@ -13,6 +17,13 @@ export function writeYaml(rule: Entry[]): string {
   const document = new Document(toMap([{ key: 'rules', value: [{ key: 'close-unpaid', value: rule }] }]));
   document.commentBefore = HEADER;
   return document.toString({ nullStr: '', lineWidth: 0, flowCollectionPadding: false });
+}
+
+/** The comment by which an editor finds the JSON Schema. A relative path holds in a colleague's checkout too. */
+export function schemaComment(file: string): string {
+  const path = relative(dirname(file), JSON_SCHEMA).replaceAll('\\', '/');
+  // A space would end the path.
+  return `# yaml-language-server: $schema=${/\s/.test(path) ? pathToFileURL(JSON_SCHEMA).href : path}\n`;
 }
 
 function toMap(entries: Entry[]): YAMLMap {
