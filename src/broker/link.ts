@@ -1,4 +1,4 @@
-import { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type AmqpConnectionManager } from 'amqp-connection-manager';
 import type { Channel, ChannelModel, ConfirmChannel } from 'amqplib';
@@ -25,11 +25,16 @@ export class Link extends EventEmitter<{ change: [] }> {
   /** Why nothing can be published now. */
   problem: string | undefined = 'not connected yet';
   readonly names: BrokerNames;
+  private readonly namespace: string | undefined;
   private readonly manager: AmqpConnectionManager;
   private socketAbort = new AbortController();
 
-  constructor(urls: string[], { name, namespace, heartbeatSeconds = 2 }: LinkOptions) {
+  constructor(
+    private readonly urls: string[],
+    { name, namespace, heartbeatSeconds = 2 }: LinkOptions,
+  ) {
     super();
+    this.namespace = namespace;
     this.names = brokerNames(namespace);
     const connectionOptions = {
       noDelay: true,
@@ -58,6 +63,22 @@ export class Link extends EventEmitter<{ change: [] }> {
 
   get connected(): boolean {
     return this.manager.isConnected();
+  }
+
+  /** Resolves once it is connected, or has tried each node. */
+  async tryEachNode(): Promise<void> {
+    for (let tried = 0; tried < this.urls.length && !this.connected; tried++) await once(this, 'change');
+  }
+
+  /** Runs `work` on a further connection to the same broker. Where none answers, its `problem` says why. */
+  async withAnother<T>(role: string, work: (link: Link) => Promise<T>): Promise<T> {
+    const link = new Link(this.urls, { name: `order-timeout ${role}`, namespace: this.namespace });
+    try {
+      await link.tryEachNode();
+      return await work(link);
+    } finally {
+      await link.close();
+    }
   }
 
   async openChannel(): Promise<Channel> {

@@ -2,6 +2,7 @@ import { formatDuration } from '../config/duration';
 import { installationName } from '../config/namespace';
 
 export const PARKED_REASON_HEADER = 'x-parked-reason';
+export const PARKED_ID_HEADER = 'x-parked-id';
 /** How often a wake-up has found no row. */
 export const MISSES_HEADER = 'x-not-found';
 
@@ -13,6 +14,8 @@ export interface BrokerNames {
   eventsExchange: string;
   closeQueue: string;
   parkedQueue: string;
+  /** Exists only while someone reads the parked queue. */
+  parkedLock: string;
   waitQueue(timeoutMs: number): string;
 }
 
@@ -24,6 +27,7 @@ export function brokerNames(namespace: string | undefined): BrokerNames {
     eventsExchange: `${exchange}.events`,
     closeQueue: `${exchange}.close`,
     parkedQueue: `${exchange}.parked`,
+    parkedLock: `${exchange}.parked.lock`,
     waitQueue: (timeoutMs) => `${exchange}.wait.${formatDuration(timeoutMs)}`,
   };
 }

@@ -1,39 +1,90 @@
-import type { Message } from 'amqplib';
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Channel, Message } from 'amqplib';
 import { closeChannel, type Link } from './link';
 import { PARKED_REASON_HEADER } from './names';
-import { portable } from './parked';
-import type { Content } from './wake-up';
+import { parkedIdIn, portable, type Parked } from './parked';
 
-export interface Parked {
-  content: Content;
-  reason: string;
-  /** Takes it out for good. */
-  remove(): void | Promise<void>;
-}
+/** Messages that are out of the queue at once. A body can be a mebibyte. */
+const BATCH = 50;
+const RESOURCE_LOCKED = 405;
+const TURN_RETRY_MS = 200;
+const TURN_TIMEOUT_MS = 60_000;
 
-export interface ParkedStore {
-  /** At the start. A message that is parked meanwhile is not visited, so a replay cannot chase its own tail. */
+export interface ParkedQueue {
+  /** At the start. A message that is parked meanwhile is not taken, so a replay cannot chase its own tail. */
   count: number;
-  messages: AsyncIterable<Parked> | Iterable<Parked>;
+  /**
+   * Takes the first `count` messages out, and hands them over in order. Each is gone once its `handle` resolves, so
+   * to keep one, store a copy. Handing it back instead would count as a delivery, and under a policy's
+   * `delivery-limit` the broker would drop it in the end.
+   */
+  take(count: number, handle: (parked: Parked) => Promise<void>): Promise<void>;
 }
 
-/** Lends out the parked queue's messages. Those that are not removed go back when the channel closes, in order. */
-export async function withParkedQueue<T>(link: Link, work: (store: ParkedStore) => Promise<T>): Promise<T> {
-  const channel = await link.openChannel();
-  async function* take(count: number): AsyncGenerator<Parked> {
-    for (let taken = 0; taken < count; taken++) {
-      const message = await channel.get(link.names.parkedQueue);
-      if (!message) return;
-      const content = portable(message.content, message.properties);
-      yield { content, reason: reasonOf(message), remove: () => channel.ack(message) };
+/** Lends out the parked queue to one reader at a time, since none sees the messages that another has out. */
+export function withParkedQueue<T>(link: Link, work: (queue: ParkedQueue) => Promise<T>): Promise<T> {
+  return link.withAnother('parked reader', async (reading) => {
+    const { parkedQueue, parkedLock } = reading.names;
+    const channel = await waitForTurn(reading);
+    try {
+      const { messageCount: count } = await channel.checkQueue(parkedQueue);
+      return await work({ count, take: (...args) => take(channel, parkedQueue, ...args) });
+    } finally {
+      await channel.deleteQueue(parkedLock).catch(() => undefined);
+      await closeChannel(channel);
+    }
+  });
+}
+
+/** The lock is an exclusive queue, which the broker deletes if its holder dies. */
+async function waitForTurn(link: Link): Promise<Channel> {
+  const lock = { exclusive: true, durable: false, arguments: { 'x-queue-type': 'classic' } };
+  for (let waitedMs = 0; waitedMs < TURN_TIMEOUT_MS; waitedMs += TURN_RETRY_MS) {
+    const channel = await link.openChannel();
+    try {
+      await channel.assertQueue(link.names.parkedLock, lock);
+      return channel;
+    } catch (error) {
+      if ((error as { code?: number }).code !== RESOURCE_LOCKED) throw error;
+      await sleep(TURN_RETRY_MS);
     }
   }
-  try {
-    const { messageCount: count } = await channel.checkQueue(link.names.parkedQueue);
-    return await work({ count, messages: take(count) });
-  } finally {
-    await closeChannel(channel);
+  throw new Error('Another command is still reading the parked queue. Try again when it has ended.');
+}
+
+async function take(
+  channel: Channel,
+  queue: string,
+  count: number,
+  handle: (parked: Parked) => Promise<void>,
+): Promise<void> {
+  for (let left = count; left > 0; left -= BATCH) {
+    const batch: Message[] = [];
+    while (batch.length < Math.min(left, BATCH)) {
+      const message = await channel.get(queue);
+      if (!message) break;
+      batch.push(message);
+    }
+    if (batch.length === 0) return;
+    const outcomes = await Promise.allSettled(batch.map((message) => handle(parkedOf(message))));
+    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+    if (failure) {
+      for (const [index, message] of batch.entries())
+        if (outcomes[index]?.status === 'fulfilled') channel.ack(message);
+      throw failure.reason;
+    }
+    channel.ackAll();
   }
+}
+
+function parkedOf(message: Message): Parked {
+  return {
+    // Given at the first look, and carried by each copy from then on.
+    id: parkedIdIn(message.properties.headers) ?? randomBytes(6).toString('hex'),
+    content: portable(message.content, message.properties),
+    reason: reasonOf(message),
+  };
 }
 
 function reasonOf({ properties: { headers } }: Message): string {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { Command } from 'commander';
 import { Link } from '../broker/link';
 import { requireAmqpUrls } from '../config/environment';
@@ -31,7 +30,7 @@ export async function withLink<T>(
   const urls = requireAmqpUrls(environment);
   const link = new Link(urls, { name: 'order-timeout command', namespace: settings.namespace });
   try {
-    for (let tried = 0; tried < urls.length && !link.connected; tried++) await once(link, 'change');
+    await link.tryEachNode();
     return await work(link);
   } finally {
     await link.close();

@@ -1,60 +1,83 @@
 import type { Link } from '../../broker/link';
-import { republish } from '../../broker/parked';
-import type { Parked } from '../../broker/parked-queue';
-import { Publisher } from '../../broker/publisher';
-import type { Content } from '../../broker/wake-up';
+import type { Parked } from '../../broker/parked';
+import { withParkedQueue } from '../../broker/parked-queue';
 import { ConfigError } from '../../config/error';
 import type { Database } from '../../database/database';
-import { withParked } from '../reports/list-parked';
+import { withKeeper } from '../parked/keeper';
+import { openParkedTable, type ParkedRow, type ParkedTable } from '../parked/table';
 
-const CONFIRM_TIMEOUT_MS = 10_000;
 const BATCH = 100;
 
+/** With neither `match` nor `ids`, every message. With both, those that meet both. */
 export interface Selection {
   db: Database;
   /** Absent with `broker: off`. */
   link: Link | undefined;
-  /** Text that the reason or the body holds. Without it, every message. */
+  /** Text that the reason or the body holds. */
   match?: string;
+  /** As `listParked` gives them. One that is not parked is passed over. */
+  ids?: string[];
 }
+
+type Handle = (parked: Parked) => Promise<void>;
+
+const drop: Handle = () => Promise.resolve();
 
 /** Sends parked messages to the close queue again. Each is removed only once the broker has confirmed its copy. */
 export async function replayParked(selection: Selection): Promise<number> {
-  if (!selection.link)
-    throw new ConfigError('The settings say "broker: off", so there is no queue to replay into.');
-  const publisher = new Publisher(selection.link);
-  const { exchange } = selection.link.names;
-  const publish = (content: Content): Promise<void> =>
-    publisher.publish(() => ({ exchange, routingKey: '', ...content }), CONFIRM_TIMEOUT_MS);
-  try {
-    return await forEachSelected(selection, async (parked) => {
-      await republish(parked.content, publish);
-      await parked.remove();
-    });
-  } finally {
-    await publisher.close(0);
+  const { link } = selection;
+  if (!link) throw new ConfigError('The settings say "broker: off", so there is no queue to replay into.');
+  return clearBoth(selection, link, 'replay');
+}
+
+export async function discardParked(selection: Selection): Promise<number> {
+  const { db, link } = selection;
+  return link
+    ? clearBoth(selection, link, 'discard')
+    : clearTable(selection, await openParkedTable(db), drop);
+}
+
+function clearBoth(selection: Selection, link: Link, action: 'replay' | 'discard'): Promise<number> {
+  const { db } = selection;
+  return withParkedQueue(link, (queue) =>
+    withKeeper(db, link, async (keeper) => {
+      const table = await openParkedTable(db);
+      // A replay that cannot publish leaves the queue as it is.
+      if (action === 'replay') await keeper.requirePublishing();
+      const handle = action === 'replay' ? keeper.replay : drop;
+      let count = 0;
+      let failure: Error | undefined;
+      await queue.take(queue.count, async (parked) => {
+        try {
+          if (!failure && isSelected(selection, parked)) {
+            await handle(parked);
+            count++;
+            return;
+          }
+        } catch (error) {
+          failure = error as Error;
+        }
+        await keeper.putBack(parked);
+      });
+      if (failure) throw failure;
+      return count + (await clearTable(selection, table, handle));
+    }),
+  );
+}
+
+async function clearTable(selection: Selection, { rows }: ParkedTable, handle: Handle): Promise<number> {
+  let count = 0;
+  const batch: ParkedRow[] = [];
+  const clear = (row: ParkedRow) => handle(row).then(() => row.remove());
+  for await (const row of rows) {
+    if (!isSelected(selection, row)) continue;
+    count++;
+    if (batch.push(row) === BATCH) await Promise.all(batch.splice(0).map(clear));
   }
+  await Promise.all(batch.map(clear));
+  return count;
 }
 
-export function discardParked(selection: Selection): Promise<number> {
-  return forEachSelected(selection, async (parked) => parked.remove());
-}
-
-function forEachSelected(
-  { db, link, match = '' }: Selection,
-  handle: (parked: Parked) => Promise<void>,
-): Promise<number> {
-  return withParked(db, link, async (stores) => {
-    let count = 0;
-    const batch: Parked[] = [];
-    for (const { messages } of Object.values(stores)) {
-      for await (const parked of messages) {
-        if (!parked.reason.includes(match) && !parked.content.body.includes(match)) continue;
-        count++;
-        if (batch.push(parked) === BATCH) await Promise.all(batch.splice(0).map(handle));
-      }
-    }
-    await Promise.all(batch.map(handle));
-    return count;
-  });
+function isSelected({ match = '', ids }: Selection, { id, reason, content }: Parked): boolean {
+  return (ids?.includes(id) ?? true) && (reason.includes(match) || content.body.includes(match));
 }

@@ -4,6 +4,7 @@ export const parkedListSchema = z.object({
   total: z.int(),
   messages: z.array(
     z.object({
+      id: z.string().describe('The same for as long as the message stays parked.'),
       store: z.enum(['queue', 'postgres']),
       reason: z.string(),
       contentType: z.string().nullable(),
