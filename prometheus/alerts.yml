@@ -12,11 +12,27 @@ groups:
           summary: No replica is running, so no order closes.
 
       - alert: OrderTimeoutOverdue
-        expr: max by (job, rule) (order_timeout_oldest_overdue_seconds) > 60 unless on (job) order_timeout_paused == 1
+        expr: >
+          max by (job, rule) (order_timeout_oldest_overdue_seconds) > 60
+          unless on (job) order_timeout_paused == 1
+          unless on (job, rule) order_timeout_rule_paused == 1
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: '{{ $labels.rule }} has a row over a minute overdue. Run "order-timeout status".'
+
+      - alert: OrderTimeoutBraked
+        expr: max by (job, rule) (order_timeout_rule_paused{by="brake"}) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: 'The brake has paused {{ $labels.rule }}. See what is waiting with "order-timeout list".'
+
+      - alert: OrderTimeoutRulePaused
+        expr: max by (job, rule) (order_timeout_rule_paused{by="person"}) == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.rule }} has been paused for half an hour. Run "order-timeout status".'
 
       - alert: OrderTimeoutRuleUnreadable
         expr: max by (job, rule) (order_timeout_rule_up) == 0

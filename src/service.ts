@@ -66,7 +66,7 @@ async function runService(
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   let heartbeat: Heartbeat | undefined;
   const server: ServerParts = {
-    apiToken: environment.apiToken,
+    tokens: environment,
     log,
     scrape: async () =>
       `${await (running?.scrape() ?? scrapeUnstarted(settings))}\n${await metrics.registry.metrics()}`,
@@ -86,13 +86,9 @@ async function runService(
     const waitQueues = waitQueuesFor(settings);
     const workers = new Workers({ amqpUrls, settings, db, rules, waitQueues, log, metrics, problems });
     const installation = { db, settings, rules: rules.all, unfit: [] };
-    const reports = reportsOf({
-      installation,
-      requestDb,
-      link: workers.broker?.links.consuming,
-      environment,
-    });
-    const api = { ...apiOf(workers, requestDb, rules, settings), reports };
+    const link = workers.broker?.links.consuming;
+    const reports = reportsOf({ installation, requestDb, link, environment });
+    const api = { ...apiOf(workers, requestDb, rules, settings), reports, link };
     running = { workers, api, scrape: createScraper(installation, workers, log) };
     log.info({ rules: rules.all.map(({ name }) => name) }, 'started');
     onStarted();

@@ -55,7 +55,7 @@ async function watch(db: Database, options: DryRunOptions, signal: AbortSignal):
   const { registry } = createMetrics({ ofProcess: true });
   let reported = false;
   const app = createServer({
-    apiToken: environment.apiToken,
+    tokens: environment,
     log,
     scrape: () => registry.metrics(),
     api: () => ({ unavailable: 'This is a dry run, which takes no requests.' }),

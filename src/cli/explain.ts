@@ -3,6 +3,7 @@ import { quote } from '../config/error';
 import { explain } from '../admin/reports/explain';
 import type { Explanation, Standing, Step } from '../admin/reports/explanation-schema';
 import { loadInstallation } from '../admin/reports/installation';
+import type { ActEntry } from '../admin/reports/story-schema';
 import { withInstalled } from './connect';
 import { command } from './context';
 import { countOf, oneLine, roughly } from './table';
@@ -33,7 +34,7 @@ export const explainCommand = command(
     if (!known || explanation.rules.some(({ stuck }) => stuck)) process.exitCode = 1;
   });
 
-function printExplanation({ id, order, rules, history, serverTime }: Explanation): void {
+function printExplanation({ id, order, tables, serverTime }: Explanation): void {
   if (order) {
     const items = order.items.map(({ sku, quantity }) => `${quantity} × ${sku}`).join(', ');
     printBlock(`Order ${id} is ${order.status}.`, [
@@ -41,8 +42,27 @@ function printExplanation({ id, order, rules, history, serverTime }: Explanation
       ['items', items],
     ]);
   }
-  for (const standing of rules) printStanding(standing, Date.parse(serverTime));
-  for (const step of history) printStep(step);
+  for (const { table, story, values, data, rules, history, acts } of tables) {
+    const fields = Object.entries({ ...values, ...data });
+    printBlock(
+      `${table ?? 'Past rules'} ${id}: ${story.message}`,
+      fields.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
+    );
+    for (const standing of rules) printStanding(standing, Date.parse(serverTime));
+    const moments = [
+      ...acts.map((act) => ({ at: act.at, print: () => printAct(act) })),
+      ...history.map((step) => ({ at: step.firedAt, print: () => printStep(step) })),
+    ];
+    for (const moment of moments.sort((one, other) => one.at.localeCompare(other.at))) moment.print();
+  }
+}
+
+function printAct({ at, kind, rule, via, reason, until }: ActEntry): void {
+  printBlock(`${at}  ${kind} ${rule ?? ''}`, [
+    ['through', via],
+    ['until', kind === 'postpone' ? (until ?? 'for ever') : null],
+    ['reason', reason],
+  ]);
 }
 
 function printStanding({ rule, message, dueAt, when, whenHolds, failure }: Standing, nowMs: number): void {

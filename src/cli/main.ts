@@ -1,14 +1,18 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
+import { ActRefusal } from '../admin/acts/act';
 import { ConfigError } from '../config/error';
 import { description, version } from '../config/manifest';
 import { describeError, isUnavailable, serverError } from '../database/errors';
 import { doctorCommand } from './doctor';
 import { explainCommand } from './explain';
+import { fireCommand } from './fire';
 import { initCommand } from './init';
+import { listCommand } from './list';
 import { migrateCommand } from './migrate';
 import { parkedCommand } from './parked';
 import { pauseCommand } from './pause';
+import { postponeCommand } from './postpone';
 import { resumeCommand } from './resume';
 import { retryCommand } from './retry';
 import { serveCommand } from './serve';
@@ -21,9 +25,12 @@ const COMMANDS = [
   initCommand,
   doctorCommand,
   statusCommand,
+  listCommand,
   explainCommand,
   parkedCommand,
   retryCommand,
+  postponeCommand,
+  fireCommand,
   pauseCommand,
   resumeCommand,
 ];
@@ -49,7 +56,7 @@ program.parseAsync().catch((error: unknown) => {
 });
 
 function explain(error: unknown): string {
-  if (error instanceof ConfigError) return error.message;
+  if (error instanceof ConfigError || error instanceof ActRefusal) return error.message;
   if (isUnavailable(error))
     return `${describeError(error)}\nCheck DATABASE_URL, and that the database is running.`;
   if (serverError(error)) return `The database answered: ${describeError(error)}`;

@@ -3,9 +3,10 @@ import type { Link } from '../broker/link';
 import { ConfigError } from '../config/error';
 import type { Database } from '../database/database';
 import { describeError, isUnavailable, serverError } from '../database/errors';
-import { discardParked, replayParked } from '../admin/repair/clear-parked';
+import { repairs } from '../admin/acts/repair';
 import { LISTED_BY_DEFAULT, listParked } from '../admin/reports/list-parked';
 import type { ParkedList } from '../admin/reports/parked-schema';
+import { reasonOption } from './act-options';
 import { withInstalled, withLink } from './connect';
 import { command } from './context';
 import { countOf, printTable } from './table';
@@ -13,8 +14,10 @@ import { print, printJson } from './terminal';
 
 const SHOWN_LENGTH = 60;
 const MATCH = ['--match <text>', 'only messages whose reason or body holds this text'] as const;
+const IDS = ['[ids...]', 'only these messages, by the ids that "parked list" shows'] as const;
 
 interface Flags {
+  reason?: string;
   json?: boolean;
   match?: string;
 }
@@ -36,31 +39,46 @@ const list = command(
 const replay = command(
   'replay',
   'Send parked messages to the close queue. What is still unreadable is parked again.',
-  ['parked replay', 'parked replay --match "not found"'],
+  ['parked replay', 'parked replay 3f9c0a71be24', 'parked replay --match "not found"'],
 )
+  .argument(...IDS)
   .option(...MATCH)
+  .addOption(reasonOption())
   .option('--json', 'print JSON')
-  .action(async ({ json, match }: Flags, invoked: Command) => {
-    const replayed = await withBoth(invoked, (db, link) => replayParked({ db, link, match }));
+  .action(async (given: string[], { json, match, reason }: Flags, invoked: Command) => {
+    const ids = readIds(given);
+    const replayed = await withBoth(invoked, (db, link) =>
+      repairs(db, { via: 'cli', reason }).replayParked({ link, match, ids }),
+    );
     if (json) printJson({ replayed });
     else print(`Replayed ${countOf(replayed, 'message')}.`);
+    requireAll(ids, replayed);
   });
 
 const discard = command('discard', 'Delete parked messages for good.', [
+  'parked discard 3f9c0a71be24',
   'parked discard --match "Java"',
   'parked discard --all',
 ])
+  .argument(...IDS)
   .option(...MATCH)
   .option('--all', 'every parked message')
+  .addOption(reasonOption())
   .option('--json', 'print JSON')
-  .action(async ({ json, match, all }: Flags & { all?: boolean }, invoked: Command) => {
-    // An empty --match, as from an unset shell variable, would match everything.
-    if (all ? match !== undefined : !match)
-      throw new ConfigError('Give either --match with some text, or --all.');
-    const discarded = await withBoth(invoked, (db, link) => discardParked({ db, link, match }));
-    if (json) printJson({ discarded });
-    else print(`Discarded ${countOf(discarded, 'message')}.`);
-  });
+  .action(
+    async (given: string[], { json, match, all, reason }: Flags & { all?: boolean }, invoked: Command) => {
+      const ids = readIds(given);
+      // An empty --match, as from an unset shell variable, would match everything.
+      if (all ? match !== undefined || ids : !match && !ids)
+        throw new ConfigError('Give ids, or --match with some text, or else --all.');
+      const discarded = await withBoth(invoked, (db, link) =>
+        repairs(db, { via: 'cli', reason }).discardParked({ link, match, ids }),
+      );
+      if (json) printJson({ discarded });
+      else print(`Discarded ${countOf(discarded, 'message')}.`);
+      requireAll(ids, discarded);
+    },
+  );
 
 export const parkedCommand = command(
   'parked',
@@ -87,6 +105,17 @@ function withBoth<T>(
   );
 }
 
+function readIds(given: string[]): string[] | undefined {
+  return given.length > 0 ? [...new Set(given)] : undefined;
+}
+
+function requireAll(ids: string[] | undefined, found: number): void {
+  if (!ids || found >= ids.length) return;
+  throw new ConfigError(
+    `No parked message was found for ${countOf(ids.length - found, 'id')}. "order-timeout parked list" shows the ids.`,
+  );
+}
+
 function readLimit(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Must be a whole number, 1 or more.');
@@ -96,10 +125,16 @@ function printList({ total, messages }: ParkedList): void {
   const more = total > messages.length ? ` These are the first ${messages.length}; --limit shows more.` : '';
   print(`${countOf(total, 'message is', 'messages are')} parked.${more}`);
   printTable(
-    ['in', 'bytes', 'body', 'reason'],
-    messages.map(({ store, bytes, encoding, body, reason }) => {
+    ['id', 'in', 'bytes', 'body', 'reason'],
+    messages.map(({ id, store, bytes, encoding, body, reason }) => {
       const text = encoding === 'base64' ? `base64:${body}` : body;
-      return [store, bytes, text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text, reason];
+      return [
+        id,
+        store,
+        bytes,
+        text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text,
+        reason,
+      ];
     }),
   );
 }

@@ -1,15 +1,16 @@
 import type { Command } from 'commander';
 import { parseDuration } from '../config/duration';
 import { ConfigError, quote } from '../config/error';
-import { retryUnrouted, retryWebhooks } from '../admin/repair/retry-events';
-import { endBackOff } from '../admin/repair/retry-rows';
+import { repairs } from '../admin/acts/repair';
 import { loadRules } from '../presets/load-rules';
+import { reasonOption } from './act-options';
 import { withInstalled } from './connect';
 import { command } from './context';
 import { countOf } from './table';
 import { print, printJson } from './terminal';
 
 interface Flags {
+  reason?: string;
   json?: boolean;
 }
 
@@ -21,16 +22,16 @@ const rows = command('rows', 'Try failed and blocked rows now, without waiting o
   .argument('[ids...]', 'only these rows')
   .option('--rule <name>', 'only this rule')
   .option('--skipped', 'also ask again where the confirm endpoint said "skip"')
+  .addOption(reasonOption())
   .option('--json', 'print JSON')
   .action((ids: string[], flags: Flags & { rule?: string; skipped?: boolean }, invoked: Command) =>
     withInstalled(invoked, async (db, { settings }) => {
-      const { json, rule: name, skipped = false } = flags;
+      const { json, reason, rule: name, skipped = false } = flags;
       const rules = await loadRules(db, settings);
       if (name !== undefined && !rules.find(name))
         throw new ConfigError(`--rule: ${rules.explainUnknown(name)}`);
-      let count = 0;
-      for (const rule of name === undefined ? rules.all : [rules.get(name)])
-        count += await endBackOff(db, rule, { ids, skipped });
+      const chosen = name === undefined ? rules.all : [rules.get(name)];
+      const count = await repairs(db, { via: 'cli', reason }).retryRows(chosen, { ids, skipped });
       report(count, ['row', 'rows'], { json });
     }),
   );
@@ -40,6 +41,7 @@ const webhooks = command('webhooks', 'Send failed and backing-off webhook delive
   'retry webhooks erp',
 ])
   .argument('[name]', 'only this webhook')
+  .addOption(reasonOption())
   .option('--json', 'print JSON')
   .action((name: string | undefined, flags: Flags, invoked: Command) =>
     withInstalled(invoked, async (db, { settings }) => {
@@ -49,7 +51,13 @@ const webhooks = command('webhooks', 'Send failed and backing-off webhook delive
           names.length > 0 ? `The webhooks are ${names.join(', ')}.` : 'They have none: check --config.';
         throw new ConfigError(`The settings have no webhook ${quote(name)}. ${known}`);
       }
-      report(await retryWebhooks(db, name === undefined ? names : [name]), ['delivery', 'deliveries'], flags);
+      report(
+        await repairs(db, { via: 'cli', reason: flags.reason }).retryWebhooks(
+          name === undefined ? names : [name],
+        ),
+        ['delivery', 'deliveries'],
+        flags,
+      );
     }),
   );
 
@@ -59,6 +67,7 @@ const events = command('events', 'Publish again the events for which no queue wa
 ])
   .option('--type <type>', 'only events of this type')
   .option('--within <duration>', 'only events that are at most this old', parseDuration)
+  .addOption(reasonOption())
   .option('--json', 'print JSON')
   .action((flags: Flags & { type?: string; within?: number }, invoked: Command) =>
     withInstalled(invoked, async (db, { settings }) => {
@@ -67,7 +76,10 @@ const events = command('events', 'Publish again the events for which no queue wa
           'The settings say "broker: off", so no event is published. For webhooks, run "order-timeout retry webhooks".',
         );
       report(
-        await retryUnrouted(db, { type: flags.type, withinMs: flags.within }),
+        await repairs(db, { via: 'cli', reason: flags.reason }).retryEvents({
+          type: flags.type,
+          withinMs: flags.within,
+        }),
         ['event', 'events'],
         flags,
       );

@@ -3,6 +3,9 @@ import { loadInstallation } from '../admin/reports/installation';
 import { queueReader } from '../admin/reports/read-queues';
 import { readStatus } from '../admin/reports/read-status';
 import type { LastHour, Status } from '../admin/reports/status-schema';
+import { verdictOf } from '../admin/reports/verdict';
+import type { Verdict } from '../admin/reports/verdict-schema';
+import { isUnavailable } from '../database/errors';
 import { FIRING_SOURCES } from '../database/rule/source';
 import { withInstalled, withLink } from './connect';
 import { command } from './context';
@@ -20,14 +23,21 @@ export const statusCommand = command(
       withLink(context, async (link) =>
         readStatus(await loadInstallation(db, context.settings), queueReader(link, context.settings)),
       ),
-    );
+    ).catch((error: unknown) => {
+      if (!isUnavailable(error)) throw error;
+      const verdict = verdictOf('database_unavailable');
+      if (json) printJson({ onTime: false, verdict });
+      else printVerdict(verdict);
+      throw error;
+    });
     if (json) printJson(status);
     else printStatus(status);
-    if (status.problems.length > 0) process.exitCode = 1;
+    if (status.verdict.level !== 'good') process.exitCode = 1;
   });
 
 function printStatus(status: Status): void {
-  print(verdictOf(status));
+  printVerdict(status.verdict);
+  if (status.pausedSince) print(`Paused since ${status.pausedSince}.`);
   for (const { subject, message, detail } of status.problems) {
     print(`  ! ${subject === null ? '' : `${oneLine(subject)}: `}${message}`);
     if (detail !== null) print(`    ${oneLine(detail)}`);
@@ -37,30 +47,43 @@ function printStatus(status: Status): void {
   printRules(status);
   printLastHour(status.lastHour);
   printMessages(status);
+  printTable(
+    ['latest acts', 'what', 'rule', 'row', 'reason'],
+    status.acts.map(({ at, kind, rule, id, reason }) => [at, kind, rule, id, reason]),
+  );
 }
 
-function verdictOf({ onTime, problems }: Status): string {
-  if (!onTime) return 'Orders are NOT closing on time.';
-  if (problems.some(({ code }) => code === 'no_replica'))
-    return 'No order is late yet, but no replica is running.';
-  const unattended = problems.some(({ code }) => code === 'no_consumer');
-  return unattended ? 'No order is late yet, but no replica is consuming.' : 'Orders are closing on time.';
+function printVerdict({ message, advice }: Verdict): void {
+  print(
+    [message, advice]
+      .filter(Boolean)
+      .map((text) => oneLine(String(text)))
+      .join('\n'),
+  );
 }
 
 function printRules({ rules }: Status): void {
   printTable(
-    ['rule', 'overdue', 'oldest', 'failed', 'blocked', 'skipped'],
-    rules.map(({ rule, overdue, oldestOverdue: oldest, failed, blocked, skipped }) => [
+    ['rule', 'overdue', 'oldest', 'failed', 'blocked', 'skipped', 'paused since'],
+    rules.map(({ rule, overdue, oldestOverdue: oldest, failed, blocked, skipped, pause }) => [
       rule,
       bounded(overdue),
       oldest && `${oldest.id} by ${roughly(oldest.overdueMs)}`,
       ...[failed, blocked, skipped].map(bounded),
+      pause?.since ?? null,
     ]),
   );
   printTable(
     ['held row', 'rule', 'state', 'attempts', 'reason'],
     rules.flatMap(({ rule, held }) => held.map((row) => [row.id, rule, row.state, row.attempts, row.reason])),
   );
+  for (const { rule, held, failed, blocked, skipped } of rules) {
+    const total = failed + blocked + skipped;
+    if (total > held.length)
+      print(
+        `${rule}: these are ${held.length} of ${total}. "order-timeout list --rule ${rule} --state stuck" shows the stuck ones.`,
+      );
+  }
 }
 
 function printLastHour({ totals, minutes, estimated }: LastHour): void {

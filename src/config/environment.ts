@@ -99,6 +99,8 @@ export function loadEnvironment(
     });
     throw new ConfigError(problems.join('\n'));
   }
+  if (data.API_READ_TOKEN !== undefined && [undefined, data.API_READ_TOKEN].includes(data.API_TOKEN))
+    throw new ConfigError('API_READ_TOKEN is set, so API_TOKEN must be set too, and to another value.');
   return {
     databaseUrl: data.DATABASE_URL,
     amqpUrls: data.AMQP_URL,

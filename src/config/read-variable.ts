@@ -15,7 +15,7 @@ export function readVariable(variables: Variables, name: string): string | undef
     // What does not look like a path may be the secret itself, put in the wrong variable.
     const shown = /^(\.{0,2}\/|[a-z]:\\)/i.test(file) ? file : 'The file that it names';
     throw new ConfigError(
-      `${name}_FILE: ${error.message.replace(file, () => shown).replace(`'${file}'`, '')}`,
+      `${name}_FILE: ${error.message.replace(file, () => shown).replace(` '${file}'`, '')}`,
     );
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { brake } from './brake-schema';
 import { callKeys, withCall } from './call-schema';
 import { duration, eventType, readWith, time } from './fields';
 import { latePayment } from './late-payment-schema';
@@ -167,11 +168,13 @@ export const rule: z.ZodType<Omit<RuleSettings, 'name'>> = section(
     done: when.optional().describe('SQL over the row: what it looks like once "call" has closed it.'),
     ...callKeys,
     latePayment: latePayment.optional().describe('Reports a row that is paid after this rule closed it.'),
+    brake: brake.optional(),
   },
   {
     due: ['column', 'sql', 'after', 'before', 'zone', 'unit'],
     release: ['from', 'order', 'quantity', 'to', 'match', 'stockWhere', 'subtract', 'belowZero', 'add'],
     latePayment: ['within'],
+    brake: ['over', 'per'],
     call: ['url', 'method', 'headers', 'json', 'form', 'secret'],
   },
 )

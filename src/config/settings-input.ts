@@ -60,6 +60,7 @@ export interface RuleSettings {
   since?: string | Date;
   confirm?: EndpointSettings;
   latePayment?: LatePaymentSettings;
+  brake?: BrakeSettings;
 }
 
 export interface DueSettings {
@@ -124,6 +125,12 @@ export interface HandlerCall {
 /** What it returns or throws decides nothing: the row is read again, and `done` decides. */
 export type Handler = (call: HandlerCall) => unknown;
 
+/** The rule pauses itself rather than fire for more than `over` rows within any stretch of `per`. */
+export interface BrakeSettings {
+  over: number;
+  per: Duration;
+}
+
 export interface LatePaymentSettings {
   /** SQL over the row: what a paid one looks like. */
   when: string;
@@ -152,5 +159,6 @@ export interface ShopSettings {
   grace?: Duration;
   remindBefore?: Duration | false;
   latePayment?: 'refund' | 'revive';
+  brake?: BrakeSettings;
   confirm?: EndpointSettings;
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { formatDuration, MAX_WAIT_QUEUE_MS, parseDuration } from './duration';
+import { brake } from './brake-schema';
 import { duration, eventType, ruleName } from './fields';
 import { namespace } from './namespace';
 import { findLatePaymentProblem } from './late-payment-schema';
@@ -50,6 +51,7 @@ const shopKeys = section({
       'What a payment for a closed order does: ask for a refund (the default), or revive the order if its stock remains.',
     ),
   confirm: section(endpoint).optional().describe('An endpoint that is asked whether the order may close.'),
+  brake: brake.optional(),
 }).transform(({ timeout, grace, remindBefore, ...rest }): ShopSettings => ({
   timeoutMs: timeout,
   graceMs: grace,

@@ -29,6 +29,7 @@ export interface ShopSettings {
   graceMs: number;
   remindBeforeMs?: number;
   latePayment: 'refund' | 'revive';
+  brake?: BrakeSettings;
   confirm?: Endpoint;
 }
 
@@ -65,7 +66,13 @@ export interface RuleSettings {
   data?: Record<string, string>;
   since?: Date;
   latePayment?: LatePaymentSettings;
+  brake?: BrakeSettings;
   confirm?: Endpoint;
+}
+
+export interface BrakeSettings {
+  over: number;
+  perMs: number;
 }
 
 export interface LatePaymentSettings {

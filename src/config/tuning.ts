@@ -70,3 +70,6 @@ export const CONNECTIONS = { shared: 4, perRule: LANES + 4 };
 
 /** Without the sweep, nothing else notices a timeout that was lowered, so a wake-up waits no longer than this. */
 export const REREAD_TIMEOUT_MS = 15_000;
+
+/** The wake-up of a paused rule's due row comes back after as long as the row is overdue, within these bounds. */
+export const PAUSED_WAKE_UP_MS = [2000, 60_000] as const;

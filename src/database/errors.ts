@@ -85,13 +85,17 @@ export class WriteInReadError extends Error {
 /** A call to Postgres failed with no answer from it. If that call was a COMMIT, its outcome is unknown. */
 export class NoAnswerError extends Error {
   constructor(cause: unknown) {
-    super(`no answer from Postgres: ${describeError(cause)}`);
+    super(`no answer from the database: ${describeError(cause)}`);
   }
 }
 
 /** One line, without Prisma's preamble. */
 export function describeError(error: unknown): string {
   const { message, code } = error as Wrapper;
-  const lastLine = message?.trim().split('\n').at(-1);
+  const lastLine = message
+    ?.trim()
+    .split('\n')
+    .at(-1)
+    ?.replace(/^Raw query failed\. .*? Message: `(.*)`$/, '$1');
   return [serverError(error)?.message, lastLine, code].find(Boolean) ?? String(error);
 }

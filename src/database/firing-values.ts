@@ -117,6 +117,9 @@ export interface Search {
   /** For a rule without `set`, search all the way back to its `since`, and not only the last day. */
   backToSince?: boolean;
   after?: Cursor;
+  /** For a report: these rows, in place of those that await firing. */
+  where?: string;
+  statementTimeoutMs?: number;
 }
 
 export interface Page {

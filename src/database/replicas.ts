@@ -1,8 +1,10 @@
 import type { Sql } from './database';
 
-export const HEARTBEAT_MS = 5000;
-/** A replica that was killed is taken for running until then. */
-const LIVE_MS = 3 * HEARTBEAT_MS;
+export const HEARTBEAT_MS = 2000;
+/** A replica that is silent for longer does not count as closing orders. */
+const ACTIVE_MS = 5000;
+/** Until then it is still one of ours, so that a stall does not make its consumer look like a stranger's. */
+const LIVE_MS = 15_000;
 const FORGOTTEN_MS = 3_600_000;
 
 export interface Replica {
@@ -12,10 +14,9 @@ export interface Replica {
   rules: { name: string; table: string; digest: string }[];
 }
 
-/** Also forgets the replicas that died without a word. */
 export async function recordHeartbeat(sql: Sql, id: string, { name, vhost, rules }: Replica): Promise<void> {
   const { replicas } = sql.own;
-  const { now, intervalMs, onConflict } = sql.backend.dialect;
+  const { now, onConflict } = sql.backend.dialect;
   await sql.run(
     `INSERT INTO ${replicas} (id, name, vhost, rules, seen_at) VALUES ($1, $2, $3, $4, ${now})
      ${onConflict('id')} seen_at = ${now}`,
@@ -24,7 +25,18 @@ export async function recordHeartbeat(sql: Sql, id: string, { name, vhost, rules
     vhost,
     JSON.stringify(rules),
   );
-  await sql.run(`DELETE FROM ${replicas} WHERE seen_at < ${now} - ${intervalMs(FORGOTTEN_MS)}`);
+}
+
+/** Forgets the replicas that died without a word. */
+export async function pruneReplicas(sql: Sql): Promise<void> {
+  const { now, intervalMs } = sql.backend.dialect;
+  await sql.run(`DELETE FROM ${sql.own.replicas} WHERE seen_at < ${now} - ${intervalMs(FORGOTTEN_MS)}`);
+}
+
+export async function isAnyReplicaActive(sql: Sql): Promise<boolean> {
+  const { now, intervalMs } = sql.backend.dialect;
+  const text = `SELECT name FROM ${sql.own.replicas} WHERE seen_at > ${now} - ${intervalMs(ACTIVE_MS)} LIMIT 1`;
+  return (await sql.rows(text)).length > 0;
 }
 
 export async function removeReplica(sql: Sql, id: string): Promise<void> {

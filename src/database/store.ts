@@ -4,7 +4,7 @@ import type { Source } from './rule/source';
 
 /** The claims and upserts on our own tables, which each database needs in its own way. */
 export interface Store {
-  /** For the rows that may still be eligible. A `skip` for the same deadline stands. Resolves to how many it wrote. */
+  /** For the rows that may still be eligible. A `skip` for the same deadline stands, and so does a postponement. Resolves to how many it wrote. */
   writeHolds(tx: Sql, rule: Rule, holds: NewHolds): Promise<number>;
   /** Claims a batch of holds of the kind whose back-off has ended, those with the fewest attempts first. */
   claimRetries(db: Database, rule: Rule, kind: RetryKind): Promise<Retries[]>;

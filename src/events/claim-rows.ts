@@ -1,10 +1,11 @@
 import type { Database, Sql } from '../database/database';
+import { overdue } from '../database/rule/conditions';
 import type { Rule } from '../database/rule/rule';
 import type { RequestedRow, RowClaim } from '../database/store';
 import { idsOf } from '../database/store-sql';
 import { dropDeadHolds } from '../firing/live-holds';
 
-/** Deletes the holds of retries whose rows have stopped waiting, as when they were paid. */
+/** Deletes the holds of retries whose rows are no longer due, as when they were paid or their deadline lies ahead. */
 export async function dropStaleHolds(
   tx: Sql,
   rule: Rule,
@@ -12,7 +13,8 @@ export async function dropStaleHolds(
   claims: RowClaim[],
 ): Promise<void> {
   const stale = rows.filter((row) => row.claim && !claims.some((claim) => claim.row === row));
-  if (stale.length > 0) await dropDeadHolds(tx, rule, idsOf(stale), `state <> 'skipped'`);
+  if (stale.length === 0) return;
+  await dropDeadHolds(tx, { ...rule, when: `(${overdue(rule)})` }, idsOf(stale), `state <> 'skipped'`);
 }
 
 /** For claims that led to no request. A row that has failed before keeps its count and its reason. */

@@ -24,7 +24,8 @@ export async function endRetries(
   const { deleteByKey, oneOf, list, fromEpochMs } = dialect;
   await sql.run(
     `${deleteByKey(own.holds)}
-     WHERE rule = $1 AND ${oneOf('row_id', '$2', 'text')} AND until = ${fromEpochMs(String(claim.getTime()))}`,
+     WHERE rule = $1 AND ${oneOf('row_id', '$2', 'text')} AND until = ${fromEpochMs(String(claim.getTime()))}
+       AND state <> 'skipped'`,
     name,
     list(ids),
   );

@@ -38,7 +38,7 @@ export function unjudged(rule: Rule): Rule {
   };
 }
 
-/** The rule, taking failed rows to be eligible without asking. */
+/** The rule, taking failed rows to be eligible without asking. So it does skipped ones, which are never marked as failed. */
 export function sparingFailedRows(rule: Rule): Rule {
   const spared = { ...rule, deadline: isComputed(rule) ? sparingDeadline(rule) : rule.deadline };
   // The plain terms stand twice: bare for the index, and in the CASE so that `when` is asked only where they hold.
@@ -60,7 +60,7 @@ function sparingDeadline(rule: Rule): Deadline {
 
 function unlessFailed(rule: Rule, ifFailed: string, otherwise: string): string {
   return `(CASE WHEN (${mayBeEligible(rule)}) IS NOT TRUE THEN NULL
-                WHEN ${holdOf(rule, 'ot_hold.state')} = 'failed' THEN ${ifFailed} ELSE ${otherwise} END)`;
+                WHEN ${holdOf(rule, 'ot_hold.state')} IN ('failed', 'skipped') THEN ${ifFailed} ELSE ${otherwise} END)`;
 }
 
 function isComputed({ definition: { due } }: Rule): boolean {

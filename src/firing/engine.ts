@@ -14,6 +14,10 @@ export interface Engine extends Destinations {
 export interface Observer {
   fired(rule: Rule, source: Source, applied: Applied): void;
   held(rule: Rule, ids: string[], state: HoldState, reason: string): void;
+  /** The rule's brake has paused it. */
+  braked?(rule: Rule, reason: string): void;
+  /** An act may have brought the rule's next retry forward. */
+  holdsChanged?(rule: Rule): void;
 }
 
 /** What one transaction did. */

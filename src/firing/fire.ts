@@ -3,8 +3,10 @@ import type { Sql } from '../database/database';
 import { classify } from '../database/errors';
 import { NEEDS_LOCKED_ROW, StockError, type StockRow } from '../database/firing-values';
 import { mayFire } from '../database/rule/conditions';
+import { withPostponedDeadline } from '../database/rule/postponement';
 import type { Rule } from '../database/rule/rule';
 import { applyRule } from './apply-rule';
+import { applyBrake, BrakeError, passBrake } from './brake';
 import type { Engine, Firing } from './engine';
 import { findStock } from './find-stock';
 import { Isolation, type Batch } from './isolate';
@@ -69,14 +71,23 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
     if (batch.queueFor) seen.waiting = await lockStockFirst(tx, job, batch.ids, batch.queueFor);
     const { waiting } = seen;
     const ids = waiting ? batch.ids.filter((id) => !waiting.has(id)) : batch.ids;
-    const locked = await steps.lockRows(tx, rule, ids, wait && !waiting);
+    // Lateness counts from the end of a postponement. The poller and wake-ups leave such rows to the retrier.
+    const mayBePostponed = retry ?? wait ?? rule.definition.confirm;
+    const locked = await steps.lockRows(
+      tx,
+      mayBePostponed ? withPostponedDeadline(rule) : rule,
+      ids,
+      wait && !waiting,
+    );
     outcome.paused = !locked;
     if (!locked) return undefined;
     seen.locked = [...locked.keys()];
     outcome.passedOver = outcome.passedOver.concat(without(rule, ids, seen.locked));
     const budget = steps.lockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
     const verdict = mayFire(rule, retry !== undefined);
-    return applyRule(tx, { rule, source, locked, verdict, destinations: engine, budget });
+    const applied = await applyRule(tx, { rule, source, locked, verdict, destinations: engine, budget });
+    await passBrake(tx, rule, applied.firings);
+    return applied;
   };
 
   let rest: Batch[] = [];
@@ -87,6 +98,12 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
       engine.observer.fired(rule, source, applied);
     }
   } catch (error) {
+    if (error instanceof BrakeError)
+      return upToBrake(
+        job,
+        { ...batch, ids: [...(seen.locked ?? []), ...(seen.waiting?.keys() ?? [])] },
+        error,
+      );
     const kind = classify(error);
     if (kind === 'outage' || (!seen.locked && !batch.queueFor && kind !== 'row')) throw error;
     if (error instanceof StockError && error.state === 'locked') outcome.gaveWay = true;
@@ -94,6 +111,16 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
   }
   if (seen.waiting) await job.isolation.blameStock(seen.waiting, 'locked', NEEDS_LOCKED_ROW);
   return rest;
+}
+
+/** The rows that fit go first. Once none does, the rule pauses. */
+async function upToBrake(
+  { engine, rule, outcome }: Job,
+  batch: Batch,
+  { fitting }: BrakeError,
+): Promise<Batch[]> {
+  if (fitting.length === 0) outcome.paused = await applyBrake(engine, rule);
+  return [fitting, without(rule, batch.ids, fitting)].map((ids) => ({ ...batch, ids }));
 }
 
 /**

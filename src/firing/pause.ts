@@ -1,16 +1,7 @@
 import type { Database, Sql } from '../database/database';
 import { allPaused } from '../database/rule/conditions';
 
-/** Once it resolves, no replica fires a rule until `resume`. */
-export async function pause(db: Database): Promise<void> {
-  await db.transaction(({ models }) => models.pause.createMany({ data: [{}], skipDuplicates: true }));
-  await db.backend.firing.waitForFirings(db);
-}
-
-export async function resume(db: Database): Promise<void> {
-  await db.transaction(({ models }) => models.pause.deleteMany());
-}
-
+/** All rules are. */
 export async function isPaused(db: Database): Promise<boolean> {
   return (await readAvailability(db)).paused;
 }

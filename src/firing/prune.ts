@@ -52,13 +52,16 @@ async function findPrunable(
 
 /** Bars the rule from every deadline that its old markers cover, and only then deletes them. */
 export async function pruneMarkers(db: Database, rule: Rule, retentionMs: number): Promise<void> {
-  const { markers, ruleStates } = db.own;
+  const { markers, holds, ruleStates } = db.own;
   const { now, epochMs, text, onConflict, deleteByKey } = rule.dialect;
   const ageMs = Math.max(retentionMs, MARKERS_KEPT_MS) + rule.definition.due.offsetMs;
   const unfired = rule.definition.due.offset ? await earliestUnfired(db, rule, ageMs) : null;
+  const postponed = `SELECT min(ot_hold.due_value) FROM ${holds} ot_hold
+                     WHERE ot_hold.rule = $1 AND ot_hold.postponed_until IS NOT NULL AND ot_hold.until IS NOT NULL`;
   const [old] = await db.rows<{ latest: string | null }>(
     `SELECT ${text('max(due_value)')} AS latest FROM ${markers}
-     WHERE rule = $1 AND due_value < (${epochMs(now)} - ${ageMs}) / 1000 AND coalesce(due_value < $2, true)`,
+     WHERE rule = $1 AND due_value < (${epochMs(now)} - ${ageMs}) / 1000 AND coalesce(due_value < $2, true)
+       AND coalesce(due_value < (${postponed}), true)`,
     rule.name,
     unfired,
   );
@@ -87,10 +90,10 @@ async function earliestUnfired(db: Database, rule: Rule, ageMs: number): Promise
   return row?.value ?? null;
 }
 
-/** A `skip` is kept for the retention, in case its row becomes eligible again with the same deadline. */
+/** A `skip` is kept for the retention, in case its row becomes eligible again with the same deadline. One with an end is left to the retrier. */
 export async function pruneHolds(db: Database, rule: Rule, retentionMs: number): Promise<void> {
   const { now, intervalMs } = rule.dialect;
-  const mayGo = `(state <> 'skipped' OR updated_at < ${now} - ${intervalMs(retentionMs)})`;
+  const mayGo = `(state <> 'skipped' OR (until IS NULL AND updated_at < ${now} - ${intervalMs(retentionMs)}))`;
   for await (const ids of pagesOfHolds(db, rule, mayGo)) {
     await inRuleTransaction(db, rule, (tx) => dropDeadHolds(tx, rule, ids, mayGo));
   }

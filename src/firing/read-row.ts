@@ -2,6 +2,7 @@ import { isContention } from '../database/errors';
 import type { Rule } from '../database/rule/rule';
 import type { Engine } from './engine';
 import { fire } from './fire';
+import { readPostponements } from './postponements';
 import { readRowStates, type RowState } from './row-state';
 
 export const ROW_STATES = [
@@ -25,7 +26,14 @@ export async function readRow(engine: Engine, rule: Rule, typedId: string): Prom
   const id = rule.id.normalize(typedId);
   if (id === undefined) return undefined;
   let states = await readRowStates(engine, rule, [id], 'read');
-  if (states.rows.get(id)?.state === 'due') {
+  const found = states.rows.get(id);
+  if (found?.state === 'due' || found?.state === 'waiting') {
+    const untilMs = (await readPostponements(engine.db, rule, [found.id])).get(found.id)?.untilMs;
+    const { nowMs } = states;
+    if (untilMs === null) return { state: 'skipped', dueAtMs: null, nowMs };
+    if (untilMs) return { state: 'waiting', dueAtMs: Math.max(untilMs, found.dueAtMs ?? 0), nowMs };
+  }
+  if (found?.state === 'due') {
     await fireOnRead(engine, rule, id);
     states = await readRowStates(engine, rule, [id], 'read');
   }
@@ -61,6 +69,6 @@ async function stateOf(
     return (await db.transaction(({ models }) => models.history.findFirst(query))) ? 'fired' : 'ineligible';
   }
   const held = row.hold?.state;
-  if (held === 'failed' || held === 'skipped') return held;
+  if (held === 'failed' || (held === 'skipped' && row.hold?.untilMs === null)) return held;
   return paused ? 'paused' : 'blocked';
 }

@@ -1,4 +1,6 @@
 import type { Sql } from '../database/database';
+import { paused } from '../database/rule/conditions';
+import type { Rule } from '../database/rule/rule';
 
 export interface RulePause {
   rule: string;
@@ -14,4 +16,10 @@ export async function readRulePauses(sql: Sql): Promise<Map<string, RulePause>> 
      FROM ${sql.own.rulePauses} ORDER BY rule`,
   );
   return new Map(rows.map((row) => [row.rule, row]));
+}
+
+/** By name, or along with all others. */
+export async function isRulePaused(sql: Sql, rule: Rule): Promise<boolean> {
+  const [row] = await sql.rows<{ paused: unknown }>(`SELECT ${paused(rule)} AS paused`);
+  return Boolean(row?.paused);
 }

@@ -9,6 +9,7 @@ import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { Explanation } from '../admin/reports/explanation-schema';
 import type { ParkedList } from '../admin/reports/parked-schema';
 import type { ReplicaStatus } from '../admin/reports/status-schema';
+import type { Link } from '../broker/link';
 import type { Engine } from '../firing/engine';
 import type { RuleSet } from '../rules/rule-set';
 import type { Shop } from '../presets/shop/shop';
@@ -30,10 +31,13 @@ export interface Api {
   shop?: Shop;
   timers: Timers;
   reports: Reports;
+  /** Absent with `broker: off`. */
+  link?: Link;
 }
 
 export interface Reports {
-  status(): Promise<Omit<ReplicaStatus, 'degraded'>>;
+  /** See `statusReader`. */
+  status(maxWaitMs?: number): Promise<Omit<ReplicaStatus, 'degraded' | 'mayAct'> | undefined>;
   explain(id: string): Promise<Explanation>;
   listParked(): Promise<ParkedList>;
 }
@@ -42,5 +46,7 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** The JSON body as it was sent. */
     bodyText: string;
+    /** Its sender has more than the right to look. */
+    mayAct: boolean;
   }
 }

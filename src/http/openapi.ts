@@ -23,7 +23,7 @@ const OF_THE_API: Refusals = {
   401: ['unauthorized'],
   503: ['not_started', 'database_unavailable', 'locked'],
 };
-const OF_A_BODY: Refusals = { 413: ['body_too_large'], 415: ['unsupported_media_type'] };
+const OF_A_BODY: Refusals = { 403: ['read_only'], 413: ['body_too_large'], 415: ['unsupported_media_type'] };
 
 /** Describes the routes that later plugins add, from their zod schemas. */
 export function describeRoutes(app: App): void {
@@ -33,7 +33,11 @@ export function describeRoutes(app: App): void {
       info: { title: 'order-timeout', description, version },
       components: {
         securitySchemes: {
-          apiToken: { type: 'http', scheme: 'bearer', description: 'API_TOKEN, where it is set.' },
+          apiToken: {
+            type: 'http',
+            scheme: 'bearer',
+            description: 'API_TOKEN, where it is set. API_READ_TOKEN serves for GET.',
+          },
         },
       },
     },
@@ -69,7 +73,7 @@ function withRefusals(
 }
 
 function problemAnswer(status: string, codes: string[]): object {
-  const schema = z.object({
+  const schema = z.looseObject({
     type: z.string(),
     title: z.string(),
     status: z.literal(Number(status)),

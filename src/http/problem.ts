@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import { ActRefusal } from '../admin/acts/act';
-import { isContention, isUnavailable } from '../database/errors';
+import { describeError, isContention, isUnavailable, serverError } from '../database/errors';
 import { Refusal } from '../presets/shop/shop';
 import { MAX_BODY_BYTES } from './limits';
 
@@ -14,16 +14,28 @@ export class HttpProblem extends Error {
     readonly status: number,
     readonly code: string,
     detail: string,
+    /** Further members of the answer. */
+    readonly more: object = {},
   ) {
     super(detail);
   }
 }
 
-export function sendProblem(reply: FastifyReply, { status, code, message }: HttpProblem): FastifyReply {
+export function sendProblem(reply: FastifyReply, { status, code, message, more }: HttpProblem): FastifyReply {
   if (status === 503) reply.header('retry-after', '1');
   if (status === 401) reply.header('www-authenticate', 'Bearer');
-  const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail: message };
+  const body = { type: 'about:blank', title: STATUS_CODES[status], status, code, detail: message, ...more };
   return reply.status(status).type('application/problem+json').serializer(JSON.stringify).send(body);
+}
+
+/** For work on the parked queue, where an error that is not the database's is the broker's. */
+export function blameBroker(error: unknown): never {
+  if (error instanceof ActRefusal || isUnavailable(error) || serverError(error)) throw error;
+  throw new HttpProblem(
+    503,
+    'broker_unavailable',
+    `The parked queue cannot be read: ${describeError(error)}`,
+  );
 }
 
 /** `undefined` for an error that is our own fault. */

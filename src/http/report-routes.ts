@@ -1,28 +1,11 @@
 import { z } from 'zod';
-import { describeError, isUnavailable, serverError } from '../database/errors';
 import { explanationSchema } from '../admin/reports/explanation-schema';
 import { parkedListSchema } from '../admin/reports/parked-schema';
-import { replicaStatusSchema } from '../admin/reports/status-schema';
 import type { App, Reports } from './app';
 import { id } from './fields';
-import type { CheckReadiness } from './health-routes';
-import { HttpProblem } from './problem';
+import { blameBroker } from './problem';
 
-export function addReportRoutes(app: App, reports: () => Reports, checkReadiness: CheckReadiness): void {
-  app.get(
-    '/v1/status',
-    {
-      schema: {
-        summary: 'Whether orders close on time, and what is wrong',
-        response: { 200: replicaStatusSchema },
-      },
-    },
-    async () => {
-      const [status, { degraded }] = await Promise.all([reports().status(), checkReadiness()]);
-      return { ...status, degraded };
-    },
-  );
-
+export function addReportRoutes(app: App, reports: () => Reports): void {
   // In the query, because a browser cannot put the id ".." in a path.
   app.get(
     '/v1/explain',
@@ -45,16 +28,6 @@ export function addReportRoutes(app: App, reports: () => Reports, checkReadiness
         refusals: { 503: ['broker_unavailable'] },
       },
     },
-    () =>
-      reports()
-        .listParked()
-        .catch((error: unknown) => {
-          if (isUnavailable(error) || serverError(error)) throw error;
-          throw new HttpProblem(
-            503,
-            'broker_unavailable',
-            `The parked queue cannot be read: ${describeError(error)}`,
-          );
-        }),
+    () => reports().listParked().catch(blameBroker),
   );
 }

@@ -9,6 +9,7 @@ import { LISTED_BY_DEFAULT, listParked } from '../admin/reports/list-parked';
 import { shared } from '../admin/reports/pacing';
 import { queueReader } from '../admin/reports/read-queues';
 import { readStatus } from '../admin/reports/read-status';
+import { statusReader } from './status-reader';
 
 export interface ReportParts {
   installation: Installation;
@@ -26,7 +27,11 @@ export function reportsOf({ installation, requestDb, link, environment }: Report
   const shop = installation.settings.shop !== null;
   const readQueues = queueReader(link, installation.settings);
   return {
-    status: shared(async () => ({ ...(await readStatus(installation, readQueues)), shop, queuesUrl })),
+    status: statusReader(installation.db, async () => ({
+      ...(await readStatus(installation, readQueues, { inReplica: true })),
+      shop,
+      queuesUrl,
+    })),
     explain: (id) => explain({ ...installation, db: requestDb }, id),
     listParked: shared(() => listParked(requestDb, link, LISTED_BY_DEFAULT)),
   };

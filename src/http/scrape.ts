@@ -65,7 +65,9 @@ function setOutstanding(
   { rules, latePayments, events, webhooks, parkedInPostgres }: Outstanding,
 ): void {
   for (const status of rules) {
-    const { rule, overdue, oldestOverdue } = status;
+    const { rule, pause, overdue, oldestOverdue } = status;
+    gauges.rulePaused.set({ rule, by: 'person' }, Number(pause?.byBrake === false));
+    gauges.rulePaused.set({ rule, by: 'brake' }, Number(pause?.byBrake === true));
     gauges.ruleUp.set({ rule }, Number(status.error === null));
     for (const state of HELD_STATES) gauges.held.set({ rule, state }, status[state]);
     if (overdue === null) continue;

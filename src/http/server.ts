@@ -2,20 +2,23 @@ import { fastify } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { describeError } from '../database/errors';
 import type { Log } from '../observe/log';
-import { checkAccess } from './access';
+import { checkAccess, type Tokens } from './access';
+import { addActRoutes } from './act-routes';
 import type { Api, App } from './app';
 import { addDashboardRoutes } from './dashboard-routes';
 import { addHealthRoutes, type CheckReadiness } from './health-routes';
 import { MAX_BODY_BYTES } from './limits';
 import { addOpenApiRoute, describeRoutes } from './openapi';
 import { HttpProblem, problemOf, sendProblem } from './problem';
+import { addRepairRoutes } from './repair-routes';
 import { addReportRoutes } from './report-routes';
 import { addRuleRoutes } from './rule-routes';
 import { addShopRoutes } from './shop-routes';
+import { addStatusRoute } from './status-route';
 import { addTimerRoutes } from './timer-routes';
 
 export interface ServerParts {
-  apiToken: string | undefined;
+  tokens: Tokens;
   log: Log;
   /** The metrics, in Prometheus's text format. */
   scrape: () => Promise<string>;
@@ -37,9 +40,10 @@ export function createServer(parts: ServerParts): App {
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
   readJsonBodies(app);
   answerWithProblems(app, parts.log);
+  app.decorateRequest('mayAct', false);
   app.addHook('onRequest', (request, reply, done) => {
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
-    checkAccess(request, parts.apiToken);
+    request.mayAct = checkAccess(request, parts.tokens);
     done();
   });
   describeRoutes(app);
@@ -59,8 +63,11 @@ function addRoutes(app: App, parts: ServerParts): void {
   addHealthRoutes(app, parts.checkReadiness, parts.scrape);
   addOpenApiRoute(app);
   addDashboardRoutes(app);
-  addReportRoutes(app, () => api().reports, parts.checkReadiness);
+  addStatusRoute(app, () => api().reports, parts.checkReadiness);
+  addReportRoutes(app, () => api().reports);
   addRuleRoutes(app, api);
+  addActRoutes(app, api);
+  addRepairRoutes(app, api);
   addTimerRoutes(app, () => api().timers);
   addShopRoutes(app, () => {
     const { shop } = api();

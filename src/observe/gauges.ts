@@ -13,6 +13,12 @@ export function createGauges() {
     consuming: gauge('consuming', 'Whether this replica consumes the close queue.'),
     brokerOff: gauge('broker_off', 'Whether this replica runs without RabbitMQ, by its settings.'),
     paused,
+    rulePaused: gauge(
+      'rule_paused',
+      'Whether the rule is paused by name, by a person or by its brake.',
+      'rule',
+      'by',
+    ),
     ruleUp: gauge('rule_up', 'Whether the rule can read its table.', 'rule'),
     oldestOverdue: gauge('oldest_overdue_seconds', 'How late the most overdue row is; 0 with none.', 'rule'),
     overdue: gauge('overdue_rows', 'Rows that are due and have not fired.', 'rule'),

@@ -12,6 +12,7 @@ import { findDue, type Page } from '../firing/find-due';
 import { fire } from '../firing/fire';
 import { isPaused } from '../firing/pause';
 import { readRowStates, type RowState } from '../firing/row-state';
+import { readRulePauses } from '../firing/rule-pauses';
 import { ROW_IS_LOCKED } from '../firing/set-aside';
 import { describeFinding } from '../rules/finding';
 import { isCallRule, type Rule } from '../database/rule/rule';
@@ -54,6 +55,11 @@ async function prepare(db: Database, { settings }: TestOptions): Promise<Rule[]>
   if ((await db.pendingMigrations()).length > 0) await db.migrate();
   if (await isPaused(db))
     throw new ConfigError('Firing is paused in this database. Run "order-timeout resume".');
+  const [pausedRule] = (await readRulePauses(db)).keys();
+  if (pausedRule !== undefined)
+    throw new ConfigError(
+      `${pausedRule} is paused in this database. Run "order-timeout resume --rule ${pausedRule}".`,
+    );
   const { rules, findings } = await checkRules(db, settings, true);
   const fatal = findings.filter(({ level, subject }) => level === 'fatal' && !subject.endsWith('.since'));
   if (fatal.length > 0) throw new ConfigError(fatal.map(describeFinding).join('\n\n'));

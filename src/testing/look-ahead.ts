@@ -5,5 +5,7 @@ export function lookAhead(rule: Rule, aheadMs: number): Rule {
   const { deadline, dialect } = rule;
   const reachedBy = (instant: string): string =>
     deadline.reachedBy(`(${instant} + ${dialect.intervalMs(aheadMs)})`);
-  return { ...rule, deadline: { ...deadline, reachedBy } };
+  // A suite closes orders far faster than a shop does.
+  const definition = { ...rule.definition, brake: undefined };
+  return { ...rule, definition, deadline: { ...deadline, reachedBy } };
 }

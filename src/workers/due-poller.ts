@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings';
 import * as tuning from '../config/tuning';
 import type { Engine } from '../firing/engine';
 import { findDue, type Page, type Search } from '../firing/find-due';
+import { isRulePaused } from '../firing/rule-pauses';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Source } from '../database/rule/source';
 import type { Problems } from '../observe/problems';
@@ -37,6 +38,7 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   hasBacklog = false;
   private readonly loop: Loop;
   private nudged = false;
+  private awaitsResume = false;
   /** An exponential moving average of wake-ups a second. */
   private rate = { perSecond: 0, atMs: 0 };
   /** A search passes over every overdue row that stays, such as cash-on-delivery orders, so it can be slow. */
@@ -78,6 +80,13 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
     this.loop.nudge();
   }
 
+  /** The rule is paused, and rows are due. They fire as soon as it is resumed, even with `sweep` and `drain` off. */
+  catchUpOnResume(): void {
+    if (this.awaitsResume) return;
+    this.awaitsResume = true;
+    this.loop.nudge();
+  }
+
   async stop(): Promise<void> {
     await this.loop.stop();
     await Promise.allSettled([this.ahead.fired]);
@@ -88,6 +97,10 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   }
 
   private async poll(signal: AbortSignal): Promise<number | false> {
+    if (this.awaitsResume) {
+      if (await isRulePaused(this.parts.engine.db, this.rule)) return tuning.TURN_MS;
+      [this.awaitsResume, this.nudged] = [false, true];
+    }
     if (this.nudged) await rest(this.search.atMs + this.search.restMs - performance.now(), signal);
     if (this.nudged) this.source = 'backlog';
     this.nudged = false;
@@ -190,9 +203,10 @@ export class DuePoller extends EventEmitter<{ backlog: [] }> {
   }
 
   private async fire(ids: string[], pass: Pass): Promise<void> {
-    const { passedOver, gaveWay } = await this.parts.fireRows(this.rule, ids, pass.source, {
+    const { passedOver, gaveWay, paused } = await this.parts.fireRows(this.rule, ids, pass.source, {
       signal: pass.signal,
     });
+    if (paused) this.catchUpOnResume();
     if (gaveWay) this.gaveWayAtMs = performance.now();
     pass.passedOver.push(...passedOver);
   }

@@ -69,7 +69,7 @@ export function createObserver({
       const { firings } = applied;
       metrics.firings.inc({ rule: rule.name, source }, firings.length);
       const lateness = metrics.lateness.labels({ rule: rule.name });
-      for (const { latenessMs } of firings) lateness.observe(latenessMs / 1000);
+      for (const { latenessMs } of firings) lateness.observe(Math.max(latenessMs, 0) / 1000);
       const ids = firings.slice(0, LOGGED_IDS).map(({ id }) => id);
       log.info({ rule: rule.name, source, count: firings.length, ids }, 'fired');
       measureThen(rule, applied);
@@ -85,5 +85,7 @@ export function createObserver({
       );
       onHeld(rule);
     },
+    braked: (rule, reason) => log.error({ rule: rule.name, reason }, 'the brake has paused a rule'),
+    holdsChanged: onHeld,
   };
 }

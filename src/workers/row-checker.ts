@@ -2,9 +2,16 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Settings } from '../config/settings';
-import { LOOK_AHEAD_MS, REREAD_TIMEOUT_MS, TURN_MS, WAKE_UP_BATCH } from '../config/tuning';
+import {
+  LOOK_AHEAD_MS,
+  PAUSED_WAKE_UP_MS,
+  REREAD_TIMEOUT_MS,
+  TURN_MS,
+  WAKE_UP_BATCH,
+} from '../config/tuning';
 import { describeError, isUnavailable } from '../database/errors';
 import type { Engine } from '../firing/engine';
+import { isPaused } from '../firing/pause';
 import { readRowStates, type RowState } from '../firing/row-state';
 import type { Problems } from '../observe/problems';
 import type { Rule } from '../database/rule/rule';
@@ -49,7 +56,7 @@ export class RowChecker {
     private readonly parts: CheckerParts,
   ) {}
 
-  /** The answer may cover other rows too. It rejects only while Postgres is unavailable or firing is paused. */
+  /** The answer may cover other rows too. It rejects only while Postgres is unavailable or all rules are paused. */
   async check(ids: string[]): Promise<Checked> {
     if (this.stalled) return lookLater(ids);
     const last = this.waiting.at(-1);
@@ -124,13 +131,18 @@ export class RowChecker {
   private async fireDue(ids: string[]): Promise<Checked> {
     const { rule } = this;
     const { rows, refused, nowMs, paused } = await readRowStates(this.parts.engine, rule, ids, 'message');
-    if (paused) throw new PausedError();
+    if (paused && (await isPaused(this.parts.engine.db))) throw new PausedError();
     const readAtMs = performance.now();
     const reread = rule.deadline.readsOtherRows && this.parts.settings.sweepMs === null;
     const longestMs = reread ? REREAD_TIMEOUT_MS : Infinity;
     const nextLookMs = new Map([...rows].map(([id, row]) => [id, readAtMs + delayMs(row, nowMs, longestMs)]));
-    const due = [...rows.values()].filter(({ state, hold }) => state === 'due' && !hold).map(({ id }) => id);
-    const outcome = await this.parts.fireRows(rule, due, 'message');
+    const due = [...rows].filter(([, { state, hold }]) => state === 'due' && !hold);
+    const outcome = await this.parts.fireRows(rule, paused ? [] : due.map(([, { id }]) => id), 'message');
+    if (due.length > 0 && (paused || outcome.paused)) {
+      // Other rules share the queue, so it must keep moving. The wake-ups stay, in case the deadlines move meanwhile.
+      for (const [id, row] of due) nextLookMs.set(id, readAtMs + pausedDelayMs(row, nowMs));
+      this.poller.catchUpOnResume();
+    }
     const fired = new Set(outcome.fired.map(({ id }) => rule.id.normalize(id) ?? id));
     for (const id of fired) nextLookMs.set(id, Infinity);
     return { nextLookMs, fired, refused };
@@ -149,4 +161,9 @@ function delayMs({ state, dueAtMs, hold }: RowState, nowMs: number, longestMs: n
   const soonMs = Math.min(Math.max((nowMs - dueAtMs) / 4, 20), 5000);
   // The retrier fires a row that was set aside. Its wake-up stays, since the row may have further deadlines.
   return hold ? Math.max((hold.untilMs ?? Infinity) - nowMs, 4 * soonMs) : soonMs;
+}
+
+function pausedDelayMs({ dueAtMs }: RowState, nowMs: number): number {
+  const [leastMs, mostMs] = PAUSED_WAKE_UP_MS;
+  return Math.min(Math.max(nowMs - (dueAtMs ?? nowMs), leastMs), mostMs);
 }

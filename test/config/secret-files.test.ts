@@ -57,6 +57,8 @@ test.each([
   [{ API_TOKEN: 'hunter2', API_TOKEN_FILE: save('hunter2') }, /^Both API_TOKEN and API_TOKEN_FILE are set/],
   [{ API_TOKEN_FILE: save('\n') }, /^API_TOKEN_FILE: \/.* is empty/],
   [{ API_TOKEN_FILE: join(folder, 'none') }, /^API_TOKEN_FILE: \/.*none does not exist/],
+  [{ API_READ_TOKEN: 'hunter2' }, /API_TOKEN must be set too/],
+  [{ API_READ_TOKEN: 'hunter2', API_TOKEN_FILE: save('hunter2') }, /to another value/],
   [{ API_TOKEN_FILE: folder }, /is a folder/],
   [{ API_TOKEN_FILE: save('hunter2\nhunter2') }, /^The file in API_TOKEN_FILE: Must be ASCII with no spaces/],
   [{ API_TOKEN_FILE: save(Buffer.from('hunter2é', 'latin1')) }, /Save the file as UTF-8/],

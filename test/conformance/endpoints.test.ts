@@ -2,7 +2,7 @@ import { Webhook } from 'standardwebhooks';
 import { createService } from '../../dist';
 import { freePort } from '../../scripts/servers';
 import { openDatabase } from '../../src/database/open';
-import { pause, resume } from '../../src/firing/pause';
+import { pause, resume } from '../../src/admin/acts/pause';
 import {
   eventually,
   firingOf,
@@ -158,12 +158,12 @@ onEachDatabase((env) => {
 
   test('nothing is called while firing is paused', async () => {
     const db = openDatabase(env.databaseUrl);
-    await pause(db);
+    await pause(db, undefined, { via: 'cli' });
     const id = await order('call', cancel);
     await wakeUp(id, 'call');
     await sleep(1000);
     const whilePaused = sent('/cancel', id).length;
-    await resume(db);
+    await resume(db, {}, { via: 'cli' });
     await db.close();
 
     await firingOf(env, id, 'call');

@@ -2,7 +2,7 @@ import { tryRule } from '../../src/admin/effects/try-rule';
 import { openDatabase } from '../../src/database/open';
 import { findDue } from '../../src/firing/find-due';
 import { fire } from '../../src/firing/fire';
-import { pause, resume } from '../../src/firing/pause';
+import { pause, resume } from '../../src/admin/acts/pause';
 import { readRowStates } from '../../src/firing/row-state';
 import { openEngine } from '../support/engine';
 import { historyOf, onEachDatabase, RULE, useTables } from './harness';
@@ -228,10 +228,10 @@ onEachDatabase((env) => {
 
   test('nothing fires while paused', async () => {
     const id = await shop.order();
-    await pause(local.engine.db);
-    await pause(local.engine.db);
+    await pause(local.engine.db, undefined, { via: 'cli' });
+    await pause(local.engine.db, undefined, { via: 'cli' });
     const outcome = await fire(local.engine, await local.bind(RULE), [id], 'sweep');
-    await resume(local.engine.db);
+    await resume(local.engine.db, {}, { via: 'cli' });
 
     expect([outcome.paused, outcome.fired, await fireAll([id])]).toEqual([true, [], [id]]);
   });

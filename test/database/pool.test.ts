@@ -97,7 +97,7 @@ test.concurrent('a half-open link is given up while a statement beside it runs o
     const healthy = db.rows('SELECT 1 AS done FROM pg_advisory_xact_lock(1)');
     proxy.intercept((chunk, _from, link) => chunk.includes('cut off') && link.silence());
 
-    await expect(db.run(`SELECT 'cut off'`)).rejects.toThrow('no answer from Postgres');
+    await expect(db.run(`SELECT 'cut off'`)).rejects.toThrow('no answer from the database');
     await holder.end();
     expect(await healthy).toEqual([{ done: 1 }]);
   }),

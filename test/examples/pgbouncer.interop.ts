@@ -142,7 +142,7 @@ describe('with ?schema= and a namespace', () => {
       expect(await env.sql('SELECT open FROM staging.orders')).toEqual([{ open: false }]),
     );
     expect(await env.sql('SELECT open FROM public.orders')).toEqual([{ open: true }]);
-    expect(JSON.stringify(service.logs)).not.toContain('no answer from Postgres');
+    expect(JSON.stringify(service.logs)).not.toContain('no answer from the database');
     expect(await queryOnce(pooler.url, 'SHOW search_path')).toEqual([{ search_path: '"$user", public' }]);
   });
 });

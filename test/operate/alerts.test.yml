@@ -149,3 +149,24 @@ tests:
         exp_samples:
           - { labels: '{alertname="OrderTimeoutOverdue",job="order-timeout"}', value: 1 }
           - { labels: '{alertname="OrderTimeoutDown",job="order-timeout-other"}', value: 1 }
+
+  - name: a brake calls at once, and a paused rule is not also called overdue
+    interval: 1m
+    input_series:
+      - { series: 'up{job="order-timeout"}', values: 1x40 }
+      - { series: 'order_timeout_rule_paused{rule="r",by="brake"}', values: 1x40 }
+      - { series: 'order_timeout_rule_paused{rule="r",by="person"}', values: 0x40 }
+      - { series: 'order_timeout_rule_paused{rule="s",by="person"}', values: 1x40 }
+      - { series: 'order_timeout_oldest_overdue_seconds{rule="r"}', values: 0+60x40 }
+      - { series: 'order_timeout_oldest_overdue_seconds{rule="s"}', values: 0+60x40 }
+    promql_expr_test:
+      - {
+          expr: *firing,
+          eval_time: 1m,
+          exp_samples: [{ labels: '{alertname="OrderTimeoutBraked"}', value: 1 }],
+        }
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - { labels: '{alertname="OrderTimeoutBraked"}', value: 1 }
+          - { labels: '{alertname="OrderTimeoutRulePaused"}', value: 1 }

@@ -20,7 +20,7 @@ beforeAll(async () => {
     SET session_replication_role = replica;
     SET search_path = order_timeout;
     INSERT INTO orders (id, expires_at)
-    SELECT 1000000 + n, now() + CASE WHEN n <= 300000 THEN interval '-1 hour' ELSE interval '1 day' END
+    SELECT 1000000 + n, now() + CASE WHEN n <= 300000 THEN interval '-1 hour' ELSE interval '1 day' END + n * interval '1 ms'
     FROM generate_series(1, 1000000) n;
     -- 300,000 firings from yesterday, 700,000 over half an hour of which a quarter are the sweep's, and a quiet minute.
     INSERT INTO history (event_id, rule, row_id, source, due_at, fired_at)
@@ -62,6 +62,16 @@ test.each(['no statistics', 'statistics'])(
     const status = await measure('status');
     const explanation = await measure('explain', '3500000');
 
+    for (const filter of [
+      ['--due-within', '2d'],
+      ['--fired-within', '1h'],
+      ['--state', 'stuck'],
+    ]) {
+      const first = await measure('list', ...filter);
+      const second = await measure('list', ...filter, '--cursor', first.report.next);
+      expect(new Set([...first.report.rows, ...second.report.rows].map(({ id }) => id)).size).toBe(100);
+      expect({ filter, few: first.rows + second.rows < 2000 }).toEqual({ filter, few: true });
+    }
     expect(status.rows).toBeGreaterThan(10_000);
     expect(status.rows).toBeLessThan(60_000);
     expect(explanation.report.history).toHaveLength(1);

@@ -33,7 +33,7 @@ async function expectDescribed(
     (found) => found.method === method && shape(found.path) === shape(target),
   );
   const answer = await service.request(method, target.replace(/[{}]/g, ''), body, headers);
-  expect({ target, status: answer.status }).toEqual({ target, status });
+  expect({ target, ...answer }).toMatchObject({ target, status });
   answered.add(`${method} ${path} ${status}`);
   const { content } = operation.responses[status];
   if (status === 204) return expect([content, answer.body]).toEqual([undefined, '']);
@@ -62,14 +62,27 @@ test('every success that it describes is given, and is as described', async () =
   await expectDescribed(200, 'GET', '/v1/timers/{t}');
   await expectDescribed(204, 'DELETE', '/v1/timers/{t}');
   await eventually(async () => expect((await expectDescribed(200, 'GET', '/v1/parked')).total).toBe(1));
-  for (const path of ['/v1/status', '/v1/explain?id=closed', '/v1/explain?id=paid'])
+  await expectDescribed(201, 'POST', '/v1/orders', { id: 'open', items });
+  await expectDescribed(200, 'POST', '/v1/rules/{shop.close}/{open}/postpone', {
+    by: '10m',
+    reason: 'asked',
+  });
+  await expectDescribed(200, 'GET', '/v1/rules/{shop.close}?state=postponed');
+  await expectDescribed(200, 'DELETE', '/v1/rules/{shop.close}/{open}/postpone');
+  await expectDescribed(200, 'POST', '/v1/rules/{shop.close}/{open}/fire', { reason: 'asked' });
+  for (const path of ['pause', 'resume', 'retry/rows', 'retry/webhooks', 'retry/events'])
+    await expectDescribed(200, 'POST', `/v1/${path}`, { reason: 'asked' });
+  for (const path of ['replay', 'discard'])
+    await expectDescribed(200, 'POST', `/v1/parked/${path}`, { all: true });
+  for (const path of ['/v1/status', '/v1/explain?id=open', '/v1/explain?id=closed', '/v1/explain?id=paid'])
     await expectDescribed(200, 'GET', path);
   for (const path of ['/healthz', '/readyz', '/metrics', '/openapi.json'])
     await expectDescribed(200, 'GET', path, undefined, {});
 
   const successes = operations().flatMap(({ method, path, operation }) =>
     Object.keys(operation.responses).flatMap((status) =>
-      Number(status) < 300 ? `${method} ${path} ${status}` : [],
+      // A 202 needs a rule with a call, and is tested with the acts.
+      Number(status) < 300 && status !== '202' ? `${method} ${path} ${status}` : [],
     ),
   );
   expect([...answered].sort()).toEqual(successes.sort());

@@ -1,30 +1,20 @@
 import type { Database } from '../../database/database';
+import type { ActEntry } from '../reports/story-schema';
 import type { Act } from './act';
 
-export interface ActSelection {
-  /** As our own tables spell them: see `normalize` of a rule's id. */
-  rowIds?: string[];
-  rule?: string;
-  kinds?: Act['kind'][];
-  limit?: number;
-}
-
-/** The latest acts, newest first. */
-export async function readActs(
-  db: Database,
-  { rowIds, rule, kinds, limit = 100 }: ActSelection = {},
-): Promise<Act[]> {
-  const where = { rowId: rowIds && { in: rowIds }, rule, kind: kinds && { in: kinds } };
+/** The latest acts, newest first: those on rows with these spellings of an id, or else all. */
+export async function readActs(db: Database, limit: number, rowIds?: string[]): Promise<ActEntry[]> {
+  const where = { rowId: rowIds && { in: rowIds } };
   const acts = await db.transaction(({ models }) =>
     models.act.findMany({ where, orderBy: { id: 'desc' }, take: limit }),
   );
   return acts.map(({ actedAt, kind, rule, rowId, reason, via, detail }) => ({
-    atMs: actedAt.getTime(),
     kind: kind as Act['kind'],
     rule,
-    rowId,
-    reason,
+    id: rowId,
     via: via as Act['via'],
-    detail: JSON.parse(detail ?? '{}') as Act['detail'],
+    at: actedAt.toISOString(),
+    reason,
+    until: (JSON.parse(detail ?? '{}') as { until?: string }).until ?? null,
   }));
 }

@@ -1,5 +1,5 @@
-import type { Transaction } from '../../database/database';
-import { ActRefusal, type NewAct, type Origin } from './act';
+import type { Sql, Transaction } from '../../database/database';
+import { ActRefusal, type Act, type NewAct, type Origin } from './act';
 
 /**
  * Stores the act, in the transaction that carries it out. Resolves to false where its idempotency key has been stored
@@ -25,11 +25,22 @@ export async function recordAct(
   return count > 0 || !(await isRepeat(tx, origin));
 }
 
-/** Whether the act with this idempotency key has been done. */
-export async function isRepeat({ models }: Transaction, { idempotency }: Origin): Promise<boolean> {
-  if (!idempotency) return false;
-  const earlier = await models.act.findUnique({ where: { idempotencyKey: idempotency.key } });
-  if (!earlier || earlier.requestDigest === idempotency.digest) return earlier !== null;
+export async function isRepeat(tx: Sql, origin: Origin): Promise<boolean> {
+  return (await findRepeat(tx, origin)) !== undefined;
+}
+
+/** The earlier act with this idempotency key, if there is one. */
+export async function findRepeat(
+  tx: Sql,
+  { idempotency }: Origin,
+): Promise<Pick<Act, 'rowId' | 'atMs'> | undefined> {
+  if (!idempotency) return undefined;
+  const [earlier] = await tx.rows<Pick<Act, 'rowId' | 'atMs'> & { digest: string }>(
+    `SELECT row_id AS "rowId", ${tx.backend.dialect.epochMs('acted_at')} AS "atMs", request_digest AS digest
+     FROM ${tx.own.acts} WHERE idempotency_key = $1`,
+    idempotency.key,
+  );
+  if (!earlier || earlier.digest === idempotency.digest) return earlier;
   throw new ActRefusal(
     'idempotency_conflict',
     'This Idempotency-Key came with another request before. Send a new key for each act.',

@@ -1,4 +1,5 @@
 import type { Database } from '../../database/database';
+import { isPostponement } from '../../database/rule/postponement';
 import type { Rule } from '../../database/rule/rule';
 import { findLiveHolds, pagesOfHolds } from '../../firing/live-holds';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
@@ -14,7 +15,7 @@ export interface RowSelection {
 /** Ends the back-off of a rule's held rows, and resolves to their number. The service's retrier then takes them. */
 export async function endBackOff(db: Database, rule: Rule, { ids, skipped }: RowSelection): Promise<number> {
   const { byKey, oneOf, list, now } = rule.dialect;
-  const held = `state IN ('failed', 'locked', 'unconfirmed'${skipped ? `, 'skipped'` : ''})`;
+  const held = `state IN ('failed', 'locked', 'unconfirmed'${skipped ? `, 'skipped'` : ''}) AND NOT ${isPostponement(rule.dialect, rule.own.holds)}`;
   const spellings = ids.map((id) => rule.id.normalize(id) ?? id);
   let count = 0;
   for await (const page of ids.length > 0 ? [spellings] : pagesOfHolds(db, rule, held)) {

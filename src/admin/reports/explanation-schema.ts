@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { WARNING_KINDS } from '../../firing/release-warnings';
+import { rowData } from './list-schema';
+import { actSchema, storySchema } from './story-schema';
 
 const timestamp = z.iso.datetime();
 
 export const STANDING_CODES = [
   'waiting',
+  'postponed',
+  'exempt',
   'fired',
   'when_false',
   'no_deadline',
@@ -31,6 +35,7 @@ const standing = z.object({
   when: z.string().nullable(),
   whenHolds: z.boolean().nullable(),
   failure: z.object({ reason: z.string(), attempts: z.int(), retryAt: timestamp.nullable() }).nullable(),
+  postponement: z.object({ until: timestamp.nullable(), reason: z.string().nullable() }).nullable(),
 });
 
 const lines = z.array(
@@ -69,6 +74,21 @@ const step = z.object({
     .nullable(),
 });
 
+const table = z.object({
+  table: z
+    .string()
+    .nullable()
+    .meta({ description: 'null for the history of rules that have left the settings.' }),
+  story: storySchema,
+  values: z
+    .record(z.string(), z.string().nullable())
+    .meta({ description: 'The columns that its rules read.' }),
+  data: rowData,
+  rules: z.array(standing),
+  history: z.array(step),
+  acts: z.array(actSchema).meta({ description: 'Oldest first.' }),
+});
+
 export const explanationSchema = z.object({
   id: z.string(),
   serverTime: timestamp,
@@ -80,6 +100,7 @@ export const explanationSchema = z.object({
     })
     .nullable()
     .meta({ description: 'Where it is an order of the bundled shop.' }),
+  tables: z.array(table).meta({ description: 'All that is known, for each table that has the id.' }),
   rules: z.array(standing).meta({ description: 'Each rule whose table has a row with this id.' }),
   history: z.array(step).meta({ description: 'The latest entries, oldest first.' }),
 });
@@ -87,3 +108,4 @@ export const explanationSchema = z.object({
 export type Explanation = z.output<typeof explanationSchema>;
 export type Standing = z.output<typeof standing>;
 export type Step = z.output<typeof step>;
+export type TableEntry = z.output<typeof table>;

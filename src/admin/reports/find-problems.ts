@@ -8,9 +8,8 @@ import type {
   StatusProblem,
   WebhookStatus,
 } from './status-schema';
+import { LATE_MS, type Vitals } from './verdict';
 
-/** Two rounds of the default sweep: by then even a lost wake-up has been made up for. */
-export const LATE_MS = 10_000;
 const STUCK_EVENT_MS = 60_000;
 const LEFT_FOR_BROKER =
   'They were stored before "broker: off", and only a replica with the broker on can send them.';
@@ -19,7 +18,12 @@ const SWEEP = { minutes: 10, leastFirings: 5, greatestShare: 0.1 };
 type Code = Exclude<StatusProblem['code'], Conflict['code']>;
 
 const MESSAGES: Record<Code, string> = {
+  database_read_only:
+    'The database takes no writes. Point DATABASE_URL at the primary, or wait for the failover to end.',
   paused: 'Firing is paused. End that with "order-timeout resume".',
+  braked:
+    'Its brake has paused the rule. See what is waiting with "order-timeout list", then "order-timeout resume --rule NAME".',
+  rule_paused: 'The rule is paused. End that with "order-timeout resume --rule NAME".',
   overdue: `A row is more than ${LATE_MS / 1000} s overdue. "order-timeout explain ID" says why.`,
   rule_unreadable: 'The rule cannot read its table. "order-timeout doctor" checks it.',
   rows_failed:
@@ -39,7 +43,8 @@ const MESSAGES: Record<Code, string> = {
     'In the last 24 hours, releases found less reserved than they gave back. Check those counts; "order-timeout explain ID" lists them.',
   release_fraction_lost:
     'In the last 24 hours, a stock column rounded released quantities. Make it numeric, and correct the counts.',
-  broker_unreachable: 'RabbitMQ does not answer, so only the sweep fires rules. Check it and AMQP_URL.',
+  broker_unreachable:
+    'RabbitMQ does not answer, so no wake-up arrives and no event leaves. Check it and AMQP_URL.',
   queue_missing: 'The queue is missing. A running service with these settings declares it again.',
   no_consumer: 'No replica is consuming wake-ups. Start one, or see its /readyz.',
   no_replica: 'No replica is running, so nothing fires the rules. Start one.',
@@ -53,21 +58,22 @@ const MESSAGES: Record<Code, string> = {
     'Events wait for a webhook that is no longer in the settings. Put it back, or delete them.',
 };
 
-type Facts = Omit<Status, 'onTime' | 'problems' | 'countLimit'>;
+type Facts = Omit<Status, 'onTime' | 'verdict' | 'problems' | 'countLimit'>;
 
 function problem(code: Code, subject?: string, detail?: string | null): StatusProblem {
   return { code, subject: subject ?? null, detail: detail ?? null, message: MESSAGES[code] };
 }
 
 /** What keeps orders open comes first. */
-export function findProblems(facts: Facts, closeQueue: string, replicas: number): StatusProblem[] {
+export function findProblems(facts: Facts, closeQueue: string, vitals: Vitals): StatusProblem[] {
   const { pausedSince, rules, broker, parked, events, webhooks, lastHour } = facts;
   return [
+    vitals.readOnly && problem('database_read_only'),
     pausedSince !== null && problem('paused'),
     ...rules.flatMap(ofRule),
     ...facts.latePayments.flatMap(ofLatePayments),
     ...facts.releaseWarnings.map(ofReleases),
-    broker.off && replicas === 0 && problem('no_replica'),
+    (broker.off || pausedSince !== null) && !vitals.replicaRuns && problem('no_replica'),
     ...ofBroker(facts, closeQueue),
     !broker.off && sweepFires(lastHour) && problem('sweep_fires'),
     (parked.inQueue ?? 0) + parked.inPostgres > 0 && problem('parked'),
@@ -77,13 +83,10 @@ export function findProblems(facts: Facts, closeQueue: string, replicas: number)
   ].filter((found) => found !== false);
 }
 
-export function isOnTime(problems: StatusProblem[]): boolean {
-  return !problems.some(({ code }) => ['paused', 'overdue', 'rule_unreadable'].includes(code));
-}
-
 function ofRule({
   rule,
   error,
+  pause,
   oldestOverdue,
   slowThen,
   failed,
@@ -93,7 +96,8 @@ function ofRule({
   const reason = (wanted: string) => held.find(({ state }) => state === wanted)?.reason;
   return [
     error !== null && problem('rule_unreadable', rule, error),
-    (oldestOverdue?.overdueMs ?? 0) > LATE_MS && problem('overdue', rule),
+    pause !== null && problem(pause.byBrake ? 'braked' : 'rule_paused', rule, pause.reason),
+    pause === null && (oldestOverdue?.overdueMs ?? 0) > LATE_MS && problem('overdue', rule),
     failed > 0 && problem('rows_failed', rule, reason('failed')),
     blocked > 0 && problem('rows_blocked', rule, reason('blocked')),
     slowThen !== null && problem('slow_then', rule, slowThen),

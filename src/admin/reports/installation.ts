@@ -1,14 +1,14 @@
 import type { Settings } from '../../config/settings';
 import type { Database, Sql } from '../../database/database';
 import { describeError, isUnavailable } from '../../database/errors';
-import type { Rule } from '../../database/rule/rule';
+import type { Rule, RuleDefinition } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
 import { ruleDefinitions } from '../../presets/load-rules';
 import { bindRule } from '../../rules/bind-rule';
 import { FatalFinding } from '../../rules/finding';
 
 /** A report gives up on a slow or locked table, and says so, rather than add to its load. */
-const STATEMENT_TIMEOUT_MS = 3000;
+export const STATEMENT_TIMEOUT_MS = 3000;
 
 /** What a report is about. */
 export interface Installation {
@@ -16,7 +16,7 @@ export interface Installation {
   settings: Settings;
   rules: readonly Rule[];
   /** Rules that no longer fit their tables. */
-  unfit: { rule: string; error: string }[];
+  unfit: { definition: RuleDefinition; error: string }[];
 }
 
 /** Runs SQL that holds a rule's `when`, which is the user's and can raise. */
@@ -46,7 +46,7 @@ export async function loadInstallation(db: Database, settings: Settings): Promis
       rules.push(await bindRule(db, definition));
     } catch (error) {
       const text = error instanceof FatalFinding ? error.finding.message : ruleFailure(error);
-      unfit.push({ rule: definition.name, error: text });
+      unfit.push({ definition, error: text });
     }
   }
   return { db, settings, rules, unfit };

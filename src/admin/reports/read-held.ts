@@ -15,10 +15,10 @@ type State = (typeof HELD_STATES)[number];
 type Held = Pick<RuleStatus, State | 'held'>;
 
 /** A question that is being asked again after a failure is still blocked. */
-const HOLDS_IN: Record<State, string> = {
+export const HOLDS_IN: Record<State, string> = {
   failed: `state = 'failed'`,
   blocked: `(state IN ('locked', 'unconfirmed') OR (state = 'asking' AND attempts > 0))`,
-  skipped: `state = 'skipped'`,
+  skipped: `(state = 'skipped' AND postponed_until IS NULL)`,
 };
 
 export const NONE_HELD: Held = { failed: 0, blocked: 0, skipped: 0, held: [] };

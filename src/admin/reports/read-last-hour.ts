@@ -32,7 +32,9 @@ function totalsOf(minutes: MinuteSample[]): LastHour['totals'] {
 function figuresOf({ atMs, weight, firings }: MinuteSample): Minute {
   const count = (wanted: Firing['source']) =>
     Math.round(weight * firings.filter(({ source }) => source === wanted).length);
-  const lateness = Float64Array.from(firings.flatMap(({ lateMs }) => lateMs ?? [])).sort();
+  // A row that fired on request did not wait for its deadline.
+  const timed = firings.filter(({ source }) => source !== 'request');
+  const lateness = Float64Array.from(timed.flatMap(({ lateMs }) => lateMs ?? [])).sort();
   const percentile = (fraction: number): number | null => {
     const ms = lateness[Math.ceil(fraction * lateness.length) - 1];
     return ms === undefined ? null : Math.round(ms);

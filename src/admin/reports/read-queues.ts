@@ -2,10 +2,11 @@ import { closeChannel, type Link } from '../../broker/link';
 import { formatDuration } from '../../config/duration';
 import type { Settings } from '../../config/settings';
 import { waitQueuesFor } from '../../presets/wait-queues';
-import { inTime, shared } from './pacing';
+import { inTime, shared, TooSlowError } from './pacing';
 import type { BrokerStatus } from './status-schema';
 
-const ANSWER_TIMEOUT_MS = 3000;
+/** A broker that answers nothing for this long counts as down. */
+const SILENCE_MS = 1500;
 const NOT_FOUND = 404;
 
 export type ReadQueues = () => Promise<BrokerStatus>;
@@ -22,12 +23,18 @@ export function queueReader(link: Link | undefined, settings: Settings): ReadQue
     ...[names.closeQueue, names.parkedQueue].map((name) => ({ name, timeout: null })),
   ];
   // Shared, so that a queue that does not answer holds one channel, and not one for each reading.
-  const countAll = shared(() => count(link, wanted));
+  let answers = 0;
+  const countAll = shared(() => count(link, wanted, () => answers++));
   return async () => {
-    try {
-      return { off: false, error: null, queues: await inTime(countAll(), ANSWER_TIMEOUT_MS) };
-    } catch (error) {
-      return { off: false, error: link.problem ?? (error as Error).message, queues: [] };
+    const counting = countAll();
+    for (;;) {
+      const before = answers;
+      try {
+        return { off: false, error: null, queues: await inTime(counting, SILENCE_MS) };
+      } catch (error) {
+        if (error instanceof TooSlowError && answers > before) continue;
+        return { off: false, error: link.problem ?? (error as Error).message, queues: [] };
+      }
     }
   };
 }
@@ -35,6 +42,7 @@ export function queueReader(link: Link | undefined, settings: Settings): ReadQue
 async function count(
   link: Link,
   wanted: { name: string; timeout: string | null }[],
+  onAnswer: () => void,
 ): Promise<BrokerStatus['queues']> {
   const queues: BrokerStatus['queues'] = [];
   let channel = await link.openChannel();
@@ -49,6 +57,7 @@ async function count(
         // Asking about a missing queue closes the channel.
         channel = await link.openChannel();
       }
+      onAnswer();
     }
     return queues;
   } finally {

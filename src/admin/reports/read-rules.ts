@@ -1,22 +1,51 @@
 import type { Database } from '../../database/database';
 import { currentHold, overdue, unmarked, withinLookBack } from '../../database/rule/conditions';
-import type { Rule } from '../../database/rule/rule';
+import { postponedDueMs } from '../../database/rule/postponement';
+import { tableLabel, type Rule, type RuleDefinition } from '../../database/rule/rule';
 import { despiteFailedRows } from '../../firing/despite-bad-rows';
+import { readRulePauses } from '../../firing/rule-pauses';
 import { describeSlowThen } from '../../firing/slow-then';
+import { CLOSE_RULE } from '../../presets/shop/rules';
+import { closesUnpaid } from './closes-unpaid';
 import { queryRule, ruleFailure, type Installation } from './installation';
 import { NONE_HELD, readHeld } from './read-held';
 import { COUNT_LIMIT, type RuleStatus } from './status-schema';
+import { timestampOf } from './timestamp';
+import { levelOf } from './verdict';
 
 const UNREAD = { overdue: null, oldestOverdue: null };
 
+type Figures = Pick<RuleStatus, 'error' | 'slowThen' | keyof typeof UNREAD | keyof typeof NONE_HELD>;
+
 /** What each rule has left to do. One rule at a time, so that a report takes one connection. */
 export async function readRules({ db, rules, unfit }: Installation): Promise<RuleStatus[]> {
+  const pauses = await readRulePauses(db);
+  const withPause = (definition: RuleDefinition, table: string, figures: Figures): RuleStatus => {
+    const pause = pauses.get(definition.name);
+    const status = {
+      rule: definition.name,
+      table,
+      closes: closesUnpaid(definition),
+      watchesLatePayment: definition.latePayment !== undefined || definition.name === CLOSE_RULE,
+      brake: definition.brake ?? null,
+      pause: pause
+        ? { since: timestampOf(pause.sinceMs), reason: pause.reason, byBrake: pause.by === 'brake' }
+        : null,
+      ...figures,
+    };
+    return { ...status, level: levelOf(status) };
+  };
   const statuses: RuleStatus[] = [];
-  for (const rule of rules) statuses.push(await readRule(db, rule));
-  return [...statuses, ...unfit.map((rule) => ({ ...rule, ...UNREAD, ...NONE_HELD, slowThen: null }))];
+  for (const rule of rules)
+    statuses.push(withPause(rule.definition, tableLabel(rule.table), await readRule(db, rule)));
+  for (const { definition, error } of unfit)
+    statuses.push(
+      withPause(definition, definition.table, { error, ...UNREAD, ...NONE_HELD, slowThen: null }),
+    );
+  return statuses;
 }
 
-async function readRule(db: Database, rule: Rule): Promise<RuleStatus> {
+async function readRule(db: Database, rule: Rule): Promise<Figures> {
   let error: string | null = null;
   const late = await despiteFailedRows(rule, (asked) => readOverdue(db, asked)).catch((cause: unknown) => {
     error = ruleFailure(cause);
@@ -26,10 +55,10 @@ async function readRule(db: Database, rule: Rule): Promise<RuleStatus> {
     error ??= ruleFailure(cause);
     return readHeld(db, rule, { unjudged: true });
   });
-  return { rule: rule.name, error, slowThen: (await describeSlowThen(db, rule)) ?? null, ...late, ...held };
+  return { error, slowThen: (await describeSlowThen(db, rule)) ?? null, ...late, ...held };
 }
 
-/** A failed or blocked row is overdue too. A skipped one is not: it is as the gateway wants it. */
+/** A failed or blocked row is overdue too. A skipped or postponed one is not: someone wants it so. */
 async function readOverdue(db: Database, rule: Rule): Promise<Pick<RuleStatus, keyof typeof UNREAD>> {
   const {
     id,
@@ -41,7 +70,7 @@ async function readOverdue(db: Database, rule: Rule): Promise<Pick<RuleStatus, k
     db,
     rule,
     `SELECT id, ${epochMs(now)} - due AS "overdueMs", ${number('count(*) OVER ()')} AS count
-     FROM (SELECT ${id.textSql} AS id, ${deadline.dueMs} AS due FROM ${table.sql}
+     FROM (SELECT ${id.textSql} AS id, ${postponedDueMs(rule)} AS due FROM ${table.sql}
            WHERE ${overdue(rule)} AND ${withinLookBack(rule)} AND ${unmarked(rule)}
              AND coalesce(${currentHold(rule, text('ot_hold.state'))}, '') <> 'skipped'
            ORDER BY ${deadline.column.sql} LIMIT ${COUNT_LIMIT}) ot_overdue

@@ -1,8 +1,10 @@
 import { brokerNames } from '../../broker/names';
 import type { Database, Sql } from '../../database/database';
-import { readLiveReplicas } from '../../database/replicas';
+import { isAnyReplicaActive, readLiveReplicas } from '../../database/replicas';
+import { readAvailability } from '../../firing/pause';
+import { readActs } from '../acts/read-acts';
 import { compareConsumers, compareReplicas } from './find-conflicts';
-import { findProblems, isOnTime } from './find-problems';
+import { findProblems } from './find-problems';
 import type { Installation } from './installation';
 import { readLastHour } from './read-last-hour';
 import { readLatePayments } from './read-late-payments';
@@ -12,6 +14,9 @@ import { readRules } from './read-rules';
 import { readOutbox, readWebhooks } from './read-undelivered';
 import { COUNT_LIMIT, type Status } from './status-schema';
 import { timestampOf } from './timestamp';
+import { isOnTime, judge } from './verdict';
+
+const LISTED_ACTS = 10;
 
 /** The work that is outstanding in the database. */
 export type Outstanding = Pick<
@@ -22,7 +27,11 @@ export type Outstanding = Pick<
 };
 
 /** Rejects only where the database does not answer. */
-export async function readStatus(installation: Installation, readQueues: ReadQueues): Promise<Status> {
+export async function readStatus(
+  installation: Installation,
+  readQueues: ReadQueues,
+  { inReplica = false } = {},
+): Promise<Status> {
   const counting = readQueues();
   // At the same moment as the consumers are counted, with which they are compared.
   const replicas = await readLiveReplicas(installation.db);
@@ -41,14 +50,22 @@ export async function readStatus(installation: Installation, readQueues: ReadQue
     broker,
     parked: { inQueue, inPostgres: parkedInPostgres },
     lastHour,
+    acts: await readActs(installation.db, LISTED_ACTS),
   };
   const consumers = broker.queues.find(({ name }) => name === closeQueue)?.consumers ?? 0;
+  const vitals = {
+    // A replica of 0.1.0 has a consumer, but no heartbeat.
+    replicaRuns: inReplica || consumers > 0 || (await isAnyReplicaActive(installation.db)),
+    sweeps: installation.settings.sweepMs !== null,
+    readOnly: (await readAvailability(installation.db)).readOnly,
+  };
   const problems = [
-    ...findProblems(facts, closeQueue, replicas.length),
+    ...findProblems(facts, closeQueue, vitals),
     ...compareReplicas(installation.db.own.schema, replicas),
     ...compareConsumers(closeQueue, consumers, replicas),
   ];
-  return { onTime: isOnTime(problems), problems, countLimit: COUNT_LIMIT, ...facts };
+  const verdict = judge(problems, vitals);
+  return { onTime: isOnTime(verdict), verdict, problems, countLimit: COUNT_LIMIT, ...facts };
 }
 
 export async function readOutstanding(installation: Installation): Promise<Outstanding> {

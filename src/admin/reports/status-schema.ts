@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { WARNING_KINDS } from '../../firing/release-warnings';
 import { FIRING_SOURCES } from '../../database/rule/source';
+import { actSchema } from './story-schema';
+import { verdictSchema } from './verdict-schema';
 
 /** Counting in Postgres stops here, so that a report stays cheap when there is most to report. */
 export const COUNT_LIMIT = 10_000;
@@ -9,7 +11,10 @@ const bounded = z.int().meta({ description: 'At most countLimit.' });
 const timestamp = z.iso.datetime();
 
 export const PROBLEM_CODES = [
+  'database_read_only',
   'paused',
+  'braked',
+  'rule_paused',
   'overdue',
   'rule_unreadable',
   'rows_failed',
@@ -47,6 +52,15 @@ export const HELD_STATES = ['failed', 'blocked', 'skipped'] as const;
 
 const rule = z.object({
   rule: z.string(),
+  table: z.string(),
+  level: verdictSchema.shape.level.meta({ description: 'How it is doing, apart from what stops all rules.' }),
+  closes: z.boolean().meta({ description: 'It closes unpaid orders.' }),
+  watchesLatePayment: z.boolean(),
+  brake: z.object({ over: z.int(), perMs: z.int() }).nullable(),
+  pause: z
+    .object({ since: timestamp, reason: z.string().nullable(), byBrake: z.boolean() })
+    .nullable()
+    .meta({ description: 'Where it is paused by name.' }),
   error: z.string().nullable().meta({ description: 'Why its rows could not be read.' }),
   slowThen: z
     .string()
@@ -124,7 +138,8 @@ const lastHour = z.object({
 export const statusSchema = z.object({
   onTime: z
     .boolean()
-    .meta({ description: 'Every rule can be read, none is behind, and firing is not paused.' }),
+    .meta({ description: 'A replica runs, every rule can be read, none is behind, and none is paused.' }),
+  verdict: verdictSchema,
   problems: z.array(problem),
   serverTime: timestamp,
   countLimit: z.int().meta({ description: 'A count of rows or events that equals this may be higher.' }),
@@ -139,11 +154,13 @@ export const statusSchema = z.object({
   events: z.object({ ...undelivered, unrouted: bounded }),
   webhooks: z.array(webhook),
   lastHour,
+  acts: z.array(actSchema).meta({ description: 'The latest few, newest first.' }),
 });
 
 /** What the dashboard needs besides, and only a running replica knows. */
 export const replicaStatusSchema = statusSchema.extend({
   degraded: z.array(z.object({ part: z.string(), reason: z.string() })),
+  mayAct: z.boolean().meta({ description: 'False for API_READ_TOKEN.' }),
   shop: z.boolean().meta({ description: 'The bundled shop is on.' }),
   queuesUrl: z
     .string()

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ACT_KINDS, ACT_VIAS } from '../acts/act';
 
 const timestamp = z.iso.datetime();
 
@@ -32,8 +33,10 @@ export const storySchema = z.object({
 });
 
 export const actSchema = z.object({
-  kind: z.string().meta({ description: 'What was done, such as postpone, fire or retry.' }),
+  kind: z.enum(ACT_KINDS),
   rule: z.string().nullable(),
+  id: z.string().nullable().meta({ description: 'The row that it was done to.' }),
+  via: z.enum(ACT_VIAS),
   at: timestamp,
   reason: z.string().nullable(),
   until: timestamp.nullable().meta({ description: 'The deadline that a postponement gave.' }),

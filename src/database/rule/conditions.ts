@@ -1,4 +1,5 @@
 import type { Dialect } from '../dialect';
+import type { Search } from '../firing-values';
 import { isPostponement } from './postponement';
 import type { Rule } from './rule';
 
@@ -44,6 +45,11 @@ export function withinLookBack({ action, deadline, dialect, definition }: Rule, 
 /** What the poller takes: overdue, not fired yet, and not set aside. A row that was set aside is the retrier's. */
 export function awaitingFiring(rule: Rule, marginMs: number, backToSince = false): string {
   return `${overdue(rule, marginMs)} AND ${withinLookBack(rule, backToSince)} AND ${unmarked(rule)} AND ${holdOf(rule, '1')} IS NULL`;
+}
+
+/** The rows that a search of the due index is for. */
+export function searched(rule: Rule, { where, marginMs, backToSince }: Search): string {
+  return where ?? `${awaitingFiring(rule, marginMs, backToSince)} AND NOT ${paused(rule)}`;
 }
 
 /** The verdict on a locked row. A retry has claimed the row's hold, so that does not count against it. */

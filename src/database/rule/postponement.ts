@@ -23,3 +23,8 @@ export function postponedDueMs(rule: Rule): string {
   const { dueMs } = rule.deadline;
   return `(CASE WHEN ${postponedUntilMs(rule)} > ${dueMs} THEN ${postponedUntilMs(rule)} ELSE ${dueMs} END)`;
 }
+
+/** The rule, giving that later time as each row's deadline. What counts as due stays the same. */
+export function withPostponedDeadline(rule: Rule): Rule {
+  return { ...rule, deadline: { ...rule.deadline, dueMs: postponedDueMs(rule) } };
+}

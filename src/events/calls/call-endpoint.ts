@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Transaction } from '../../database/database';
 import { describeError } from '../../database/errors';
+import { applyBrake, BrakeError, passBrake, refundBrake } from '../../firing/brake';
 import type { Engine } from '../../firing/engine';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
@@ -36,11 +37,7 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
 
   async claim(rows: RequestedRow[]): Promise<CallClaim[]> {
     const { engine, rule } = this;
-    const opened = await claimGoodRows(engine, rule, rows, (some) =>
-      inRuleTransaction(engine.db, rule, (tx) => this.open(tx, some), {
-        prelude: [engine.db.backend.firing.enterGateSql(rule.own)],
-      }),
-    );
+    const opened = await claimGoodRows(engine, rule, rows, (some) => this.openUpToBrake(some));
     const claims: CallClaim[] = [];
     const unfit: (Opened & RowFailure)[] = [];
     for (const claim of opened) {
@@ -85,6 +82,23 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     return calls.some(({ row }) => row === 'done');
   }
 
+  /** A row counts against the brake when it is first called, since nothing can stop its close after that. */
+  private async openUpToBrake(rows: RequestedRow[]): Promise<Opened[]> {
+    const { engine, rule } = this;
+    const prelude = [engine.db.backend.firing.enterGateSql(rule.own)];
+    try {
+      return await inRuleTransaction(engine.db, rule, (tx) => this.open(tx, rows), { prelude });
+    } catch (error) {
+      if (!(error instanceof BrakeError)) throw error;
+      const fitting = rows.filter(({ id }) => error.fitting.includes(id));
+      if (fitting.length === 0) return (await applyBrake(engine, rule)) ? [] : this.openUpToBrake(rows);
+      const opened = await this.openUpToBrake(fitting);
+      // These must be called or given back, so a failure with the others leaves only the others for later.
+      const others = await this.openUpToBrake(rows.filter((row) => !fitting.includes(row))).catch(() => []);
+      return [...opened, ...others];
+    }
+  }
+
   /**
    * The record first, and the hold in a later statement. Only its snapshot is sure to see that another replica's call
    * has just closed the row, and deleted the record that would have kept us out.
@@ -104,12 +118,21 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     for (const { row } of claims) calls.delete(row.id);
     await withdraw(tx, rule, [...calls.values()]);
     await dropStaleHolds(tx, rule, rows, claims);
+    await passBrake(
+      tx,
+      rule,
+      opened.map(({ call }) => call).filter(({ isFirst }) => isFirst),
+    );
     return opened;
   }
 
   private async withdrawAll(claims: Opened[]): Promise<void> {
     const calls = claims.map(({ call }) => call);
-    if (calls.length > 0) await this.engine.db.transaction((tx) => withdraw(tx, this.rule, calls));
+    if (calls.length === 0) return;
+    await this.engine.db.transaction(async (tx) => {
+      await withdraw(tx, this.rule, calls);
+      await refundBrake(tx, this.rule, calls.filter(({ isFirst }) => isFirst).length);
+    });
   }
 
   private prepare({ call: { id, data }, dueAtMs, dueValue }: Opened): CallClaim['send'] {

@@ -1,5 +1,6 @@
 import type { Sql, Transaction } from '../../database/database';
 import { eligible, named } from '../../database/rule/conditions';
+import { isPostponement } from '../../database/rule/postponement';
 import type { Rule } from '../../database/rule/rule';
 import type { Source } from '../../database/rule/source';
 import type { CallKey } from '../../database/store';
@@ -34,7 +35,7 @@ export async function deleteCalls(tx: Transaction, rule: Rule, keys: CallKey[]):
   return new Set(ids);
 }
 
-/** Only those for the deadline that was called for: a new deadline has a hold of its own. */
+/** Only those for the deadline that was called for: a new deadline has a hold of its own. A postponement stands. */
 export async function deleteHolds(sql: Sql, rule: Rule, calls: CallState[]): Promise<void> {
   if (calls.length === 0) return;
   const { deleteByKey, list, literal } = rule.dialect;
@@ -42,7 +43,8 @@ export async function deleteHolds(sql: Sql, rule: Rule, calls: CallState[]): Pro
     ({ id, dueValue }) => `WHEN ${literal(id)} THEN due_value = ${literal(dueValue)}`,
   );
   await sql.run(
-    `${deleteByKey(rule.own.holds)} WHERE ${among(rule)} AND CASE row_id ${sameDeadline.join(' ')} END`,
+    `${deleteByKey(rule.own.holds)} WHERE ${among(rule)} AND CASE row_id ${sameDeadline.join(' ')} END
+     AND NOT ${isPostponement(rule.dialect, rule.own.holds)}`,
     rule.name,
     list(idsOf(calls)),
   );

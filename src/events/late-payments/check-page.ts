@@ -1,20 +1,11 @@
 import { quote } from '../../config/error';
 import type { LatePaymentSettings } from '../../config/settings';
-import type { Sql } from '../../database/database';
 import { describeError, classify, isUnavailable } from '../../database/errors';
 import type { Engine } from '../../firing/engine';
 import { writeHistory } from '../../firing/write-history';
 import type { Rule } from '../../database/rule/rule';
 import { stringifyWith } from '../cloud-event';
-import {
-  findPaidRows,
-  isOlderThan,
-  markPaidLate,
-  pruneMarks,
-  readCloses,
-  readHistoryRange,
-  type IdRange,
-} from './closes';
+import { findPaidRows, findStart, markPaidLate, pruneMarks, readCloses, type IdRange } from './closes';
 import { claimScan, saveScan, saveScanError, type ScanKey } from './scans';
 
 const MINUTE_MS = 60_000;
@@ -71,18 +62,6 @@ export async function checkPage(watch: Watch, span: ScanKey['span']): Promise<Ch
     if (!isUnavailable(error)) await saveScanError(db, key, describeError(error));
     throw error;
   }
-}
-
-/** History has no index on its time, but its ids rise with it, so a binary search finds where a round starts. */
-async function findStart(sql: Sql, ageMs: number): Promise<bigint> {
-  let { afterId: low, lastId: high } = await readHistoryRange(sql);
-  while (high - low > PAGE) {
-    const middle = (low + high) / 2n;
-    if (await isOlderThan(sql, middle, ageMs)) low = middle;
-    else high = middle;
-  }
-  // Batches that were written at the same moment have their ids interleaved.
-  return low - BigInt(PAGE);
 }
 
 /** The rows that are paid. One on which the condition raises is found by halving, and hides no other. */

@@ -7,6 +7,9 @@ import { inRuleTransaction } from '../../database/rule/rule-transaction';
 /** How long `status` names a late payment. A shop that honours one leaves its row as it is, and the problem must end. */
 const REPORTED_MS = 24 * 3600 * 1000;
 
+/** Batches that were written at the same moment have this many ids interleaved. */
+const INTERLEAVED = 5000n;
+
 /** History ids above `afterId`, up to and with `lastId`. */
 export interface IdRange {
   afterId: bigint;
@@ -21,7 +24,18 @@ export interface Close {
   data: string | null;
 }
 
-export async function readHistoryRange(sql: Sql): Promise<IdRange> {
+/** History has no index on its time, but its ids rise with it, so a binary search finds an id before all of this age. */
+export async function findStart(sql: Sql, ageMs: number): Promise<bigint> {
+  let { afterId: low, lastId: high } = await readHistoryRange(sql);
+  while (high - low > INTERLEAVED) {
+    const middle = (low + high) / 2n;
+    if (await isOlderThan(sql, middle, ageMs)) low = middle;
+    else high = middle;
+  }
+  return low - INTERLEAVED;
+}
+
+async function readHistoryRange(sql: Sql): Promise<IdRange> {
   const { text } = sql.backend.dialect;
   const [range] = await sql.rows<{ low: string | null; high: string | null }>(
     `SELECT ${text('min(id)')} AS low, ${text('max(id)')} AS high FROM ${sql.own.history}`,
@@ -30,7 +44,7 @@ export async function readHistoryRange(sql: Sql): Promise<IdRange> {
 }
 
 /** Of the first history row from this id on. */
-export async function isOlderThan(sql: Sql, id: bigint, ageMs: number): Promise<boolean> {
+async function isOlderThan(sql: Sql, id: bigint, ageMs: number): Promise<boolean> {
   const [row] = await sql.rows<{ older: unknown }>(
     `SELECT fired_at < ${ago(sql, ageMs)} AS older FROM ${sql.own.history} WHERE id >= $1 ORDER BY id LIMIT 1`,
     id,

@@ -2,6 +2,7 @@ import { quote } from '../../config/error';
 import type { Sql } from '../../database/database';
 import type { OrderStatus } from '../../database/generated/enums';
 import { epochMs } from '../../database/sql-text';
+import { readPostponements } from '../../firing/postponements';
 import { fireOnRead } from '../../firing/read-row';
 import { Refusal, type Item, type Shop } from './shop';
 
@@ -20,7 +21,12 @@ export interface Order {
 export async function readOrder({ engine, settings, closeRule }: Shop, id: string): Promise<Order> {
   const order = await selectOrder(engine.db, id);
   const { status, expiresAtMs, nowMs } = order;
-  if (status !== 'pending' || expiresAtMs === null || expiresAtMs + settings.graceMs > nowMs) return order;
+  if (status !== 'pending' || expiresAtMs === null) return order;
+  // The buyer's countdown shows the time that support has added.
+  const untilMs = (await readPostponements(engine.db, closeRule, [id])).get(id)?.untilMs;
+  if (untilMs !== undefined)
+    return { ...order, expiresAtMs: untilMs && Math.max(expiresAtMs, untilMs - settings.graceMs) };
+  if (expiresAtMs + settings.graceMs > nowMs) return order;
   await fireOnRead(engine, closeRule, id);
   return selectOrder(engine.db, id);
 }

@@ -1,13 +1,13 @@
 import type { ShopSettings } from '../../config/settings';
 import { ownTables, type OwnTables } from '../../database/own-tables';
 import { intervalMs } from '../../database/sql-text';
-import type { RuleDefinition } from '../../database/rule/rule';
+import type { Action, Rule, RuleDefinition } from '../../database/rule/rule';
 
 export const CLOSE_RULE = 'shop.close';
 
 /** The bundled shop is these rules over its own tables. */
 export function shopRules(
-  { graceMs, remindBeforeMs, confirm }: ShopSettings,
+  { graceMs, remindBeforeMs, confirm, brake }: ShopSettings,
   own: OwnTables = ownTables(),
 ): RuleDefinition[] {
   const common = { table: own.orders, id: 'id', then: [], preset: {} };
@@ -30,6 +30,7 @@ export function shopRules(
     ],
     event: 'order.closed',
     confirm,
+    brake,
   };
   if (!remindBeforeMs) return [close];
   const remind: RuleDefinition = {
@@ -42,6 +43,12 @@ export function shopRules(
     event: 'order.payment_reminder',
   };
   return [close, remind];
+}
+
+/** A constraint forbids closing an order before its deadline, so closing one on request brings the deadline forward. */
+export function closingEarly({ definition }: Rule): Action {
+  const assignments = `${definition.set ?? ''}, expires_at = least(expires_at, date_trunc('milliseconds', now()))`;
+  return { type: 'set', assignments };
 }
 
 /** How long until the earliest of these rules is due, for an order with this much time to pay. */

@@ -2,6 +2,7 @@ import type { Database, Sql } from '../../database/database';
 import { deleteWhere } from '../../database/delete-where';
 import type { NewTimer, TimerTimes } from '../../database/store';
 import type { Engine } from '../../firing/engine';
+import { readPostponements } from '../../firing/postponements';
 import { fireOnRead } from '../../firing/read-row';
 import type { Rule } from '../../database/rule/rule';
 import { needsWakeUp, remainingMs, type Schedule } from '../schedule';
@@ -31,18 +32,25 @@ export async function setTimer(
   return { timer, created: !before };
 }
 
-/** The timer, fired first if it is overdue. */
+/** The timer, fired first if it is overdue. A postponed one has its later deadline. */
 export async function readTimer({ engine, rule }: Timers, key: string): Promise<Timer | undefined> {
   const timer = await selectTimer(engine.db, key);
-  if (timer?.firedAtMs !== null || timer.dueAtMs > timer.nowMs) return timer;
+  if (timer?.firedAtMs !== null) return timer;
+  const postponed = (await readPostponements(engine.db, rule, [key])).get(key);
+  if (postponed) return { ...timer, dueAtMs: Math.max(timer.dueAtMs, postponed.untilMs ?? 0) };
+  if (timer.dueAtMs > timer.nowMs) return timer;
   await fireOnRead(engine, rule, key);
   return selectTimer(engine.db, key);
 }
 
 /** Resolves to whether there was one. Its wake-up finds no row, and is dropped. */
-export async function deleteTimer({ engine }: Timers, key: string): Promise<boolean> {
-  const { count } = await engine.db.transaction(({ models }) => models.timer.deleteMany({ where: { key } }));
-  return count > 0;
+export async function deleteTimer({ engine, rule }: Timers, key: string): Promise<boolean> {
+  return engine.db.transaction(async ({ models }) => {
+    const { count } = await models.timer.deleteMany({ where: { key } });
+    // A later timer with this key must not inherit a postponement.
+    await models.hold.deleteMany({ where: { rule: rule.name, rowId: key } });
+    return count > 0;
+  });
 }
 
 export async function pruneTimers(db: Database, retentionMs: number): Promise<void> {

@@ -1,21 +1,21 @@
 import { PAGE_SIZE } from '../../../config/tuning';
 import type { Database } from '../../database';
 import type { Cursor, Page, Search } from '../../firing-values';
-import { awaitingFiring, paused } from '../../rule/conditions';
+import { searched } from '../../rule/conditions';
 import type { Rule } from '../../rule/rule';
 import { selectJson } from '../select-json';
 import { epochMs, intervalMs, literal, NOW } from '../sql-text';
 import { keyed } from './tables';
 
 export function readPage(db: Database, rule: Rule, search: Search): Promise<Page> {
-  const { marginMs, withinMs, limit = PAGE_SIZE, newestFirst = false, after } = search;
+  const { marginMs, withinMs, limit = PAGE_SIZE, newestFirst = false, after, statementTimeoutMs } = search;
   const { id, deadline, table } = rule;
   const order = newestFirst ? 'DESC' : 'ASC';
   const recent = withinMs === undefined ? 'true' : deadline.notBefore(`(${NOW} - ${intervalMs(withinMs)})`);
   const upcomingAt = `CASE WHEN ${deadline.reachedBy(NOW)} THEN NULL ELSE ${deadline.dueMs} END`;
   const page = `
     SELECT ${id.textSql} AS ot_id, ${deadline.column.sql} AS ot_position, ${marginMs < 0 ? upcomingAt : 'NULL'} AS ot_due
-    FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs, search.backToSince)} AND NOT ${paused(rule)}
+    FROM ${table.sql} WHERE ${searched(rule, search)}
       AND ${recent} AND ${after ? onward(rule, after, newestFirst ? '<' : '>') : 'true'}
     ORDER BY 2 ${order}, ${tieBreak(rule)} ${order} LIMIT ${limit}`;
   const columns = ['ot_id', 'CAST(ot_position AS CHAR)', 'ot_due'];
@@ -34,7 +34,7 @@ export function readPage(db: Database, rule: Rule, search: Search): Promise<Page
         next: last && [last[1], last[0]],
       };
     },
-    { zone: rule.zone, readOnly: true },
+    { zone: rule.zone, readOnly: true, statementTimeoutMs },
   );
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_DATA_BYTES } from '../../../config/call-settings';
 import type { Sql } from '../../database';
+import { isPostponement, postponedDueMs } from '../../rule/postponement';
 import type { Rule } from '../../rule/rule';
 import type { OpenedCall, RequestedRow, RowClaim } from '../../store';
 import { fromDueRows, idsOf } from '../../store-sql';
@@ -44,9 +45,10 @@ export async function claimRows(
     attempts: number;
     endMs: number | null;
     ended: unknown;
+    postponed: unknown;
   }>(
     `SELECT row_id AS id, CAST(due_value AS CHAR) AS dueValue, attempts + 0e0 AS attempts, ${epochMs('until')} AS endMs,
-            until <= ${NOW} AS ended
+            until <= ${NOW} AS ended, ${isPostponement(rule.dialect, own.holds)} AS postponed
      FROM ${own.holds} WHERE rule = $1 AND row_id IN ($2)`,
     name,
     idsOf(due),
@@ -55,6 +57,7 @@ export async function claimRows(
   const untilMs = (await readClock(tx)) + claimMs;
   const claims = due.flatMap(({ id, row, dueValue, dueAtMs }) => {
     const hold = holds.get(id);
+    if (hold?.postponed) return [];
     if (hold?.dueValue !== dueValue) return { row, dueValue, dueAtMs, untilMs, attempts: 0 };
     const free = Boolean(hold.ended) || hold.endMs === row.claim?.getTime();
     return free ? { row, dueValue, dueAtMs, untilMs, attempts: hold.attempts } : [];
@@ -115,7 +118,7 @@ async function readDueRows(tx: Sql, rule: Rule, rows: RequestedRow[], dataSql = 
   if (rows.length === 0) return [];
   const { id, deadline } = rule;
   const found = await tx.rows<Omit<DueRow, 'row'>>(
-    `SELECT ${id.textSql} AS id, ${storedValue(deadline.value)} AS dueValue, ${deadline.dueMs} + 0e0 AS dueAtMs,
+    `SELECT ${id.textSql} AS id, ${storedValue(deadline.value)} AS dueValue, ${postponedDueMs(rule)} + 0e0 AS dueAtMs,
             ${dataSql} AS data ${fromDueRows(rule)}`,
     id.list(idsOf(rows)),
   );

@@ -1,6 +1,7 @@
 import { BACK_OFF_MS, RETRY_BATCH, RETRY_CLAIM_MS } from '../../../config/tuning';
 import type { Database, Sql } from '../../database';
 import { holdOf, mayBeEligible, named, unindexed } from '../../rule/conditions';
+import { isPostponement } from '../../rule/postponement';
 import type { Rule } from '../../rule/rule';
 import type { Source } from '../../rule/source';
 import type { NewHolds, Retries, RetryKind } from '../../store';
@@ -40,6 +41,7 @@ export async function writeHolds(
     state: 'VALUES(state)',
     due_value: 'VALUES(due_value)',
   };
+  const stands = `(state = 'skipped' AND ${sameDeadline}) OR ${isPostponement(rule.dialect, own.holds)}`;
   await upsert(
     tx,
     `${own.holds} (rule, row_id, due_value, state, reason, source, attempts, until)`,
@@ -47,9 +49,9 @@ export async function writeHolds(
       const until = new Verbatim(`${NOW} + ${intervalMs(waits.get(rowId) ?? firstMs)}`);
       return [name, rowId, value, state, reasons.get(rowId) ?? firstReason, source, 1, until];
     }),
-    // A `skip` may have been stored since the rows were read.
+    // A `skip` or a postponement may have been stored since the rows were read.
     Object.entries(changes)
-      .map(([column, value]) => `${column} = IF(state = 'skipped' AND ${sameDeadline}, ${column}, ${value})`)
+      .map(([column, value]) => `${column} = IF(${stands}, ${column}, ${value})`)
       .join(', '),
   );
   return rows.length;

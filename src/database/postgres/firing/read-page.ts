@@ -1,13 +1,13 @@
 import { PAGE_SIZE } from '../../../config/tuning';
 import type { Database } from '../../database';
 import type { Page, Search } from '../../firing-values';
-import { awaitingFiring, paused } from '../../rule/conditions';
+import { searched } from '../../rule/conditions';
 import type { Rule } from '../../rule/rule';
 import { inRuleTransaction } from '../../rule/rule-transaction';
 import { epochMs, intervalMs } from '../../sql-text';
 
 export async function readPage(db: Database, rule: Rule, search: Search): Promise<Page> {
-  const { marginMs, withinMs, limit = PAGE_SIZE, newestFirst = false, after } = search;
+  const { marginMs, withinMs, limit = PAGE_SIZE, newestFirst = false, after, statementTimeoutMs } = search;
   const { id, deadline, table } = rule;
   const [order, beyond, last] = newestFirst ? ['DESC', '<', 'min'] : ['ASC', '>', 'max'];
   const [column, position] = [deadline.column.sql, `$1::${deadline.column.type}`];
@@ -19,12 +19,14 @@ export async function readPage(db: Database, rule: Rule, search: Search): Promis
     SELECT coalesce(json_agg(id), '[]') AS ids, ${last}(position)::text AS position, ${epochMs('clock_timestamp()')} AS "nowMs",
            json_object_agg(id, due) FILTER (WHERE due IS NOT NULL) AS upcoming
     FROM (SELECT ${id.textSql} AS id, ${column} AS position, ${marginMs < 0 ? upcomingAt : 'NULL::float8'} AS due
-          FROM ${table.sql} WHERE ${awaitingFiring(rule, marginMs, search.backToSince)} AND NOT ${paused(rule)} 
+          FROM ${table.sql} WHERE ${searched(rule, search)}
             AND ${recent} AND ${after ? onward : 'true'}
           ORDER BY 2 ${order}, 1 ${order} LIMIT ${limit}) ot_page`;
   type Row = { ids: string[]; position: string; nowMs: number; upcoming: Record<string, number> | null };
   const read = async (rows: Promise<Row[]>) => ({ ...((await rows)[0] as Row), readAtMs: performance.now() });
-  const options = { readOnly: true, prelude: [`SET LOCAL work_mem = '32MB'`] };
+  // A report wants a short page of what may be millions, which outdated statistics would have sorted whole.
+  const prelude = [search.where ? 'SET LOCAL enable_sort = off' : `SET LOCAL work_mem = '32MB'`];
+  const options = { readOnly: true, statementTimeoutMs, prelude };
   const row = await inRuleTransaction(db, rule, (tx) => read(tx.rows<Row>(text, ...(after ?? []))), options);
   const dueAtMs = new Map(Object.entries(row.upcoming ?? {}));
   return {

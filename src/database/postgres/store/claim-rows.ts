@@ -1,4 +1,5 @@
 import type { Sql } from '../../database';
+import { isPostponement, postponedDueMs } from '../../rule/postponement';
 import type { Rule } from '../../rule/rule';
 import { arrayValue, epochMs, fromEpochMs, intervalMs } from '../../sql-text';
 import type { OpenedCall, RequestedRow, RowClaim } from '../../store';
@@ -22,8 +23,9 @@ export async function claimRows(
        ON CONFLICT (rule, row_id) DO UPDATE
        SET due_value = excluded.due_value, state = excluded.state, until = excluded.until, confirmed_until = NULL,
            updated_at = now(), attempts = CASE WHEN hold.due_value = excluded.due_value THEN hold.attempts ELSE 0 END
-       WHERE hold.due_value <> excluded.due_value OR hold.until <= now()
-          OR hold.until IN (SELECT ${fromEpochMs('claim')} FROM ot_asked WHERE id = hold.row_id)
+       WHERE NOT ${isPostponement(rule.dialect, 'hold')}
+         AND (hold.due_value <> excluded.due_value OR hold.until <= now()
+              OR hold.until IN (SELECT ${fromEpochMs('claim')} FROM ot_asked WHERE id = hold.row_id))
        RETURNING row_id AS id, due_value, attempts, until)
      SELECT position::int, due_value::text AS "dueValue", due AS "dueAtMs", attempts, ${epochMs('until')} AS "untilMs"
      FROM ot_claimed JOIN ot_asked USING (id) ORDER BY position`,
@@ -58,6 +60,6 @@ export function openCalls(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: nu
 /** Gives `id`, `value`, `due`, and any further columns. */
 function dueRowsSql(rule: Rule, ...columns: string[]): string {
   const { id, deadline } = rule;
-  return `SELECT ${[`${id.textSql} AS id`, `${deadline.value} AS value`, `${deadline.dueMs} AS due`, ...columns].join(', ')}
+  return `SELECT ${[`${id.textSql} AS id`, `${deadline.value} AS value`, `${postponedDueMs(rule)} AS due`, ...columns].join(', ')}
           ${fromDueRows(rule)}`;
 }

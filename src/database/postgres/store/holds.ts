@@ -1,6 +1,7 @@
 import { BACK_OFF_MS, RETRY_BATCH, RETRY_CLAIM_MS } from '../../../config/tuning';
 import type { Sql } from '../../database';
 import { CONFIRMED_UNTIL, mayBeEligible, named, unindexed } from '../../rule/conditions';
+import { isPostponement } from '../../rule/postponement';
 import type { Rule } from '../../rule/rule';
 import type { Source } from '../../rule/source';
 import { arrayValue, epochMs, intervalMs } from '../../sql-text';
@@ -29,7 +30,7 @@ export function writeHolds(
      SET due_value = excluded.due_value, state = excluded.state, reason = excluded.reason, source = excluded.source,
          confirmed_until = CASE WHEN ${sameDeadline} THEN ${CONFIRMED_UNTIL} END, updated_at = now(), attempts = ${earlier} + 1,
          until = now() + ${wait('excluded.row_id', `least(${firstMs} * 2 ^ least(${earlier}, 20), ${longestMs})`)}
-     WHERE ot_hold.state <> 'skipped' OR NOT ${sameDeadline}`,
+     WHERE (ot_hold.state <> 'skipped' OR NOT ${sameDeadline}) AND NOT ${isPostponement(rule.dialect, 'ot_hold')}`,
     arrayValue([...reasons.keys()]),
     rule.name,
     state,

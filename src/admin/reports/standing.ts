@@ -1,23 +1,14 @@
-import type { Database } from '../../database/database';
-import type { HoldState } from '../../database/generated/enums';
-import {
-  eligible,
-  holdOf,
-  named,
-  paused,
-  unindexed,
-  unmarked,
-  withinLookBack,
-} from '../../database/rule/conditions';
 import type { Rule } from '../../database/rule/rule';
-import { despiteFailedRows } from '../../firing/despite-bad-rows';
 import type { Standing } from './explanation-schema';
-import { LATE_MS } from './find-problems';
-import { queryRule } from './installation';
+import type { RowFacts } from './read-row-facts';
 import { timestampOf } from './timestamp';
+import { LATE_MS } from './verdict';
 
 const MESSAGES: Record<Standing['code'], string> = {
   waiting: 'Its deadline has not come yet.',
+  postponed: 'Someone has postponed it.',
+  exempt:
+    'Someone has exempted it, so the rule leaves it alone. "order-timeout postpone ID --undo" ends that.',
   fired: 'The rule has fired.',
   when_false: 'The row does not meet "when", so the rule leaves it alone.',
   no_deadline: 'The row has no deadline, so it is never due.',
@@ -53,67 +44,8 @@ const FOR_CALL: Partial<Record<Standing['code'], Standing['code']>> = {
   unconfirmed: 'still_open',
 };
 
-export interface RowFacts {
-  /** As history spells it. */
-  id: string;
-  dueAtMs: number | null;
-  overdueMs: number | null;
-  whenHolds: boolean;
-  eligible: boolean;
-  marked: boolean;
-  swept: boolean;
-  paused: boolean;
-  hold: { state: HoldState; reason: string | null; attempts: number; untilMs: number | null } | null;
-}
-
-/** Unlike `readRowStates`, it tells apart the reasons for being ineligible, and changes nothing. */
-export async function readRowFacts(
-  db: Database,
-  rule: Rule,
-  normalizedId: string,
-): Promise<RowFacts | undefined> {
-  const [row] = await despiteFailedRows(rule, (asked) => selectFacts(db, asked, normalizedId));
-  if (!row) return undefined;
-  const { id, dueAtMs, overdueMs, state, reason, attempts, untilMs } = row;
-  return {
-    id,
-    dueAtMs,
-    overdueMs,
-    whenHolds: Boolean(row.whenHolds),
-    eligible: Boolean(row.eligible),
-    marked: Boolean(row.marked),
-    swept: Boolean(row.swept),
-    paused: Boolean(row.paused),
-    hold: state === null ? null : { state, reason, attempts, untilMs },
-  };
-}
-
-/** MySQL gives a truth value as a number. */
-type FactsRow = Pick<RowFacts, 'id' | 'dueAtMs' | 'overdueMs'> &
-  Record<'whenHolds' | 'eligible' | 'marked' | 'swept' | 'paused', unknown> &
-  Omit<NonNullable<RowFacts['hold']>, 'state'> & { state: HoldState | null };
-
-function selectFacts(db: Database, rule: Rule, normalizedId: string): Promise<FactsRow[]> {
-  const {
-    id,
-    deadline,
-    dialect: { text, number, epochMs, now },
-  } = rule;
-  return queryRule<FactsRow>(
-    db,
-    rule,
-    `SELECT ${id.textSql} AS id, ${deadline.dueMs} AS "dueAtMs", ${epochMs(now)} - ${deadline.dueMs} AS "overdueMs",
-            ${unindexed(rule.when)} AS "whenHolds", ${unindexed(eligible(rule))} AS eligible,
-            NOT ${unmarked(rule)} AS marked, ${unindexed(withinLookBack(rule, true))} AS swept, ${paused(rule)} AS paused,
-            ${holdOf(rule, text('ot_hold.state'))} AS state, ${holdOf(rule, 'ot_hold.reason')} AS reason,
-            ${holdOf(rule, number('ot_hold.attempts'))} AS attempts, ${holdOf(rule, epochMs('ot_hold.until'))} AS "untilMs"
-     FROM ${id.from} WHERE ${named(rule)} LIMIT 1`,
-    id.list([normalizedId]),
-  );
-}
-
 export function standingOf(rule: Rule, facts: RowFacts, hasFired: boolean): Standing {
-  const { dueAtMs, overdueMs, whenHolds, hold } = facts;
+  const { dueAtMs, overdueMs, whenHolds, hold, postponedUntilMs } = facts;
   const state = codeOf(facts, hasFired);
   const code = (rule.action.type === 'call' ? FOR_CALL[state] : undefined) ?? state;
   const stillHeld = state === hold?.state || state === 'paused';
@@ -126,14 +58,18 @@ export function standingOf(rule: Rule, facts: RowFacts, hasFired: boolean): Stan
     when: rule.definition.when ?? null,
     whenHolds,
     failure:
-      stillHeld && code !== 'skipped' && hold?.reason
+      stillHeld && hold?.state !== 'skipped' && hold?.reason
         ? { reason: hold.reason, attempts: hold.attempts, retryAt: timestampOf(hold.untilMs) }
+        : null,
+    postponement:
+      code === 'postponed' || code === 'exempt'
+        ? { until: code === 'exempt' ? null : timestampOf(postponedUntilMs), reason: hold?.reason ?? null }
         : null,
   };
 }
 
 export function unreadableStanding(rule: string, reason: string): Standing {
-  const unknown = { dueAt: null, when: null, whenHolds: null };
+  const unknown = { dueAt: null, when: null, whenHolds: null, postponement: null };
   const failure = { reason, attempts: 0, retryAt: null };
   return { rule, code: 'unreadable', message: MESSAGES.unreadable, stuck: true, ...unknown, failure };
 }
@@ -141,10 +77,12 @@ export function unreadableStanding(rule: string, reason: string): Standing {
 function codeOf(facts: RowFacts, hasFired: boolean): Standing['code'] {
   const { overdueMs, whenHolds, marked, hold } = facts;
   if (!whenHolds) return hasFired ? 'fired' : 'when_false';
+  const isPostponed = hold?.state === 'skipped' && facts.postponedUntilMs !== null;
+  if (isPostponed && hold.untilMs === null) return 'exempt';
   if (overdueMs === null) return 'no_deadline';
   if (!facts.eligible) return 'before_since';
   if (marked) return 'fired';
-  if (overdueMs < 0) return 'waiting';
+  if (overdueMs < 0) return isPostponed && facts.dueAtMs === facts.postponedUntilMs ? 'postponed' : 'waiting';
   if (hold?.state === 'skipped' && hold.untilMs === null) return 'skipped';
   if (facts.paused) return 'paused';
   if (hold && hold.state !== 'confirmed' && hold.state !== 'skipped') return hold.state;

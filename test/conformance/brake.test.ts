@@ -1,0 +1,54 @@
+import { ACTIONS, useActions } from './actions';
+import { eventually, metric, onEachDatabase, useTables } from './harness';
+
+onEachDatabase((env) => {
+  const shop = useTables(env);
+  const world = useActions(env, { brake: { over: 50, per: '10m' } });
+  let replicas;
+
+  beforeAll(async () => {
+    replicas = [await env.serve({ config: world.config }), await env.serve({ config: world.config })];
+  });
+
+  const status = async () => (await replicas[1].request('GET', '/v1/status')).body;
+  const cli = (...args: string[]) => env.cli(args, { config: world.config });
+
+  test.each(ACTIONS)(
+    'with %s, two replicas fire exactly the limit, and go on only when told',
+    async (rule) => {
+      const fired = async () =>
+        (await env.sql(`SELECT row_id FROM ${env.own('history')} WHERE rule = $1`, [rule])).length;
+      const stopsAt = async (count: number) => {
+        await eventually(
+          async () =>
+            expect((await status()).verdict).toMatchObject({ level: 'bad', code: 'braked', rules: [rule] }),
+          40_000,
+        );
+        await eventually(async () => expect(await fired()).toBe(count), 40_000);
+      };
+      const ids = await shop.orders(180, { sku: rule });
+
+      await env.sql('UPDATE orders SET method = $1 WHERE id BETWEEN $2 AND $3', [rule, ids[0], ids.at(-1)]);
+      await env.publish({ orderIds: ids, rule });
+
+      await stopsAt(50);
+      expect(await metric(replicas[0], 'rule_paused', `rule="${rule}",by="brake"`)).toBe(1);
+      expect(await cli('status')).toMatchObject({
+        code: 1,
+        stdout: expect.stringMatching(`^The brake has stopped the rule "${rule}"`),
+      });
+      const waiting = await replicas[0].request('GET', `/v1/rules/${rule}?state=overdue&limit=1000`);
+      expect(waiting.body.rows.map(({ state }) => state)).toEqual(Array(130).fill('paused'));
+      await replicas[0].request('POST', '/v1/resume');
+      await stopsAt(50);
+
+      await replicas[0].request('POST', '/v1/resume', { rule });
+      await stopsAt(100);
+
+      expect((await cli('resume', '--rule', rule, '--allow', '80')).code).toBe(0);
+      await eventually(async () => expect(await fired()).toBe(180), 40_000);
+      expect((await status()).rules.find((each) => each.rule === rule).pause).toBeNull();
+      if (rule === 'set') expect(await shop.stock(rule)).toEqual({ locked: 0, available: 180 });
+    },
+  );
+});
