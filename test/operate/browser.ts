@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { chromium, type Browser, type BrowserContextOptions } from 'playwright-core';
 import { debianPackages, findOnPath } from '../../scripts/servers';
+import { eventually } from '../support';
 
 const findChromium = () => findOnPath('chromium', 'chromium-browser', 'google-chrome');
 
@@ -26,4 +28,66 @@ export function useBrowser(args: string[] = []) {
     const response = await page.goto(url);
     return { page, seen, response };
   };
+}
+
+export const shows = (locator, text: RegExp | string) =>
+  eventually(async () => expect(await locator.innerText()).toMatch(text));
+
+export async function lookUp(page, id: string) {
+  await page.getByRole('searchbox').fill(id);
+  await page.keyboard.press('Enter');
+}
+
+/** Presses an act's button, gives the reason and confirms. */
+export async function act(page, button, reason = '') {
+  await button.click();
+  await page.locator('#reason').fill(reason);
+  await page.locator('#act-confirm').click();
+  await page.getByRole('dialog').waitFor({ state: 'hidden' });
+}
+
+/** Runs in the page. Each visible text whose contrast with its background is under WCAG's 4.5 to 1. */
+function findFaintTexts() {
+  const canvas = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
+  const luminance = (layers: string[]) => {
+    for (const layer of layers) {
+      canvas.fillStyle = layer;
+      canvas.fillRect(0, 0, 1, 1);
+    }
+    const [red, green, blue] = Array.from(canvas.getImageData(0, 0, 1, 1).data, (byte) =>
+      byte <= 10 ? byte / 255 / 12.92 : ((byte / 255 + 0.055) / 1.055) ** 2.4,
+    );
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  const backgrounds = (element) =>
+    element ? [...backgrounds(element.parentElement), getComputedStyle(element).backgroundColor] : [];
+  const hasText = (element) => Array.from<Node>(element.childNodes).some((node) => node.nodeValue?.trim());
+  return Array.from(document.body.querySelectorAll('*'))
+    .filter((element) => element.checkVisibility() && hasText(element))
+    .flatMap((element) => {
+      const behind = backgrounds(element);
+      const [ink, paper] = [luminance([...behind, getComputedStyle(element).color]), luminance(behind)];
+      const ratio = Math.max(ink / paper, paper / ink);
+      return ratio < 4.5 ? [`${element.textContent}: ${ratio.toFixed(2)}`] : [];
+    });
+}
+
+/**
+ * The page as it stands is readable in light and dark, and fits a phone. With SCREENSHOTS set to a folder, a picture
+ * of each is left there.
+ */
+export async function expectReadable(page, name: string) {
+  const size = page.viewportSize();
+  for (const [colorScheme, width] of [
+    ['dark', 360],
+    ['light', 1200],
+  ] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 760 });
+    if (process.env.SCREENSHOTS)
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${width}.png`), fullPage: true });
+    expect(await page.evaluate(findFaintTexts)).toEqual([]);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
+  }
+  await page.setViewportSize(size);
 }

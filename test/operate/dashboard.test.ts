@@ -1,5 +1,5 @@
 import { eventually, firingOf, historyOf, startHttpMock, useEnvironment } from '../support';
-import { useBrowser } from './browser';
+import { expectReadable, lookUp, shows, useBrowser } from './browser';
 import { MARKUP, useTroubledShop } from './troubled-shop';
 
 /** A name that its owner has pointed at the visitor's loopback. */
@@ -10,14 +10,6 @@ const world = useTroubledShop(env, () => ({ AMQP_MANAGEMENT_URL: env.managementU
 const { shop } = world;
 const open = useBrowser([`--host-resolver-rules=MAP ${REBOUND} 127.0.0.1`]);
 
-const shows = (locator, text: RegExp | string) =>
-  eventually(async () => expect(await locator.innerText()).toMatch(text));
-
-async function search(page, id: string) {
-  await page.getByRole('searchbox').fill(id);
-  await page.keyboard.press('Enter');
-}
-
 beforeAll(() => shop.request('PUT', '/v1/stock/teapot', { available: 10 }));
 
 test('a visitor pays one order, and watches another expire and its stock return', async () => {
@@ -26,11 +18,14 @@ test('a visitor pays one order, and watches another expire and its stock return'
   await shows(page.locator('#verdict'), 'Orders are closing on time');
 
   await page.getByLabel('Timeout').fill('1h');
-  await page.getByRole('button', { name: 'Place order' }).click();
+  await page.getByRole('button', { name: 'Place order' }).dblclick({ delay: 150 });
   await shows(orders, /pending\s+59:\d\d/);
   await shows(page.locator('#flow'), /^1 waiting/);
   await page.getByRole('button', { name: 'Pay', exact: true }).click();
   await shows(orders, 'paid');
+  await page.reload();
+  await shows(orders, 'paid');
+  expect(await env.sql('SELECT FROM order_timeout.orders')).toHaveLength(1);
 
   // Paused, so that the reservation is seen however slow the browser is.
   await env.sql('INSERT INTO order_timeout.pause DEFAULT VALUES');
@@ -38,17 +33,13 @@ test('a visitor pays one order, and watches another expire and its stock return'
   await page.getByLabel('Quantity').fill('3');
   await page.getByRole('button', { name: 'Place order' }).click();
   await shows(stock, /Available\s+6\s+Reserved\s+3/);
-  await shows(page.locator('#verdict'), 'Firing is paused');
+  await shows(page.locator('#verdict'), 'firing is paused');
   await env.sql('DELETE FROM order_timeout.pause');
   await shows(orders, 'closed');
   await shows(stock, /Available\s+9\s+Reserved\s+0/);
   await shows(page.locator('#flow'), /Closed\s+1\s+Paid\s+1/);
 
-  await orders.getByRole('button').first().click();
-  await shows(
-    page.locator('#timeline'),
-    /Placed[^]*Source: message, .* after the deadline[^]*Released 3 × teapot/,
-  );
+  await expectReadable(page, 'overview');
   expect(await page.locator('#firings rect.message').count()).toBe(1);
   expect(await page.locator('#lateness rect.median').count()).toBe(1);
   expect(await page.getByTitle('order-timeout.wait.1h').getAttribute('href')).toBe(
@@ -56,8 +47,35 @@ test('a visitor pays one order, and watches another expire and its stock return'
   );
   await page.getByLabel('Timeout').fill('30');
   await page.getByRole('button', { name: 'Place order' }).click();
-  await shows(page.locator('#refusal'), 'has no unit');
+  await shows(page.locator('#shop-answer'), 'has no unit');
+
+  await orders.getByRole('link').first().click();
+  await page.reload();
+  await shows(
+    page.locator('#view'),
+    /Not paid by .*, so it was closed at[^]*Placed[^]*Back in stock: 3 × teapot/,
+  );
+  await expectReadable(page, 'closed');
   expect(seen).toEqual({ errors: [], origins: new Set([shop.url]) });
+});
+
+test('a payment that comes too late is said to be refunded, and is listed', async () => {
+  const { page } = await open(shop.url);
+  await page.getByLabel('Timeout').fill('1h');
+  await page.getByRole('button', { name: 'Place order' }).click();
+  const id = await page.locator('#placed a').innerText();
+  await page.route('**/payments', async (route) => {
+    await shop.request('POST', `/v1/rules/shop.close/${id}/fire`);
+    await route.continue();
+  });
+
+  await page.getByRole('button', { name: 'Pay', exact: true }).click();
+
+  await shows(page.locator('#shop-answer'), 'had already closed, so a refund was requested');
+  await page.goto(`${shop.url}/#/lists?rule=shop.close&list=late`);
+  await page.locator('#view').getByRole('link', { name: id }).click();
+  await shows(page.locator('#view'), 'Paid after it closed');
+  await expectReadable(page, 'paid-late');
 });
 
 test("the countdown runs by the database's clock, in Chinese, on a narrow screen", async () => {
@@ -70,14 +88,14 @@ test("the countdown runs by the database's clock, in Chinese, on a narrow screen
   await page.goto(shop.url);
   await shows(page.locator('#verdict'), '订单正在按时关闭');
 
-  await search(page, id);
+  await lookUp(page, id);
 
-  const countdown = page.locator('#timeline time');
+  const countdown = page.locator('#view .heading time');
   await shows(countdown, /^0[5-9]:\d\d$/);
   const first = await countdown.innerText();
   await eventually(async () => (await countdown.innerText()) < first);
-  await shows(page.locator('#timeline'), /待支付[^]*尚未到截止时间/);
-  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+  await shows(page.locator('#view'), /待支付[^]*尚未支付/);
+  await expectReadable(page, 'chinese-waiting');
   await page.getByRole('button', { name: 'English' }).click();
   await page.reload();
   await shows(page.locator('#verdict'), 'Orders are closing on time');
@@ -91,16 +109,24 @@ test('failures and the oldest overdue row are shown, and ids, SKUs and parked bo
   await env.publish(`{${MARKUP}`);
   const { page, seen, response } = await open(shop.url);
 
-  await shows(page.locator('#verdict'), 'Orders are not closing on time');
-  await shows(page.locator('#rules'), 'frozen_stays_open');
-  await page.locator('#verdict').getByRole('button', { name: MARKUP }).click();
-  await page.getByText('Parked messages').click();
+  const view = page.locator('#view');
+  await shows(page.locator('#verdict'), 'Rows are overdue for the rule "expire"');
+  await shows(view, 'frozen_stays_open');
+  await expectReadable(page, 'trouble');
+  await page.locator('#verdict').getByRole('link', { name: MARKUP }).click();
 
-  await shows(page.locator('#timeline'), `1 × ${MARKUP}`);
-  await shows(page.locator('#timeline'), /Firing it failed[^]*frozen_stays_open/);
-  await shows(page.locator('#parked-list'), `{${MARKUP}`);
+  await shows(
+    view,
+    /2 tables have[^]*orders[^]*1 × <img[^]*tickets[^]*The last attempt failed[^]*frozen_stays_open/,
+  );
+  await expectReadable(page, 'two-tables');
   expect(await page.locator('main img').count()).toBe(0);
-  expect([await page.title(), seen.errors]).toEqual(['order-timeout', []]);
+  await page.getByRole('link', { name: 'Messages' }).click();
+  await shows(view, `{${MARKUP}`);
+  await page.getByRole('button', { name: '中文' }).click();
+  await shows(view, '消息体不是有效的 JSON');
+  await expectReadable(page, 'chinese-messages');
+  expect([await page.locator('main img').count(), seen.errors]).toEqual([0, []]);
   expect(response.headers()['content-security-policy']).toMatch(/^default-src 'none'(?!.*unsafe)/);
 });
 
@@ -125,6 +151,7 @@ test('with no token, a page on another origin or host name can neither read nor 
         headers: { 'content-type': 'application/json' },
       }),
       read(`/v1/orders/${pending}/cancel`, { method: 'POST', mode: 'no-cors' }),
+      read('/v1/pause', { method: 'POST', mode: 'no-cors' }),
       // A read closes an overdue order, so even one whose answer stays hidden is a change.
       read(`/v1/orders/${overdue}`, { mode: 'no-cors' }),
     ]);
@@ -138,23 +165,28 @@ test('with no token, a page on another origin or host name can neither read nor 
       'blocked',
       0,
       0,
+      0,
     ]);
     expect(await page.frames()[1].locator('#verdict').count()).toBe(0);
   }
   const rebound = shop.url.replace('127.0.0.1', REBOUND);
   const { page, response } = await open(rebound);
   expect(response.status()).toBe(403);
-  expect(await page.evaluate(attempt, { url: rebound, pending, overdue })).toEqual([403, 403, 403, 403, 403]);
+  expect(await page.evaluate(attempt, { url: rebound, pending, overdue })).toEqual(Array(6).fill(403));
 
   await elsewhere.close();
+  expect((await world.status()).pausedSince).toBeNull();
   expect([await shop.status(pending), await historyOf(env, overdue)]).toEqual(['pending', []]);
   expect(await shop.level('teapot')).toMatchObject({ available: 6 });
   await shop.request('GET', `/v1/orders/${overdue}`);
   expect(await firingOf(env, overdue)).toMatchObject({ source: 'read' });
 });
 
-test('with a token, the page shows nothing until it is given, and says when the service is gone', async () => {
-  const guarded = await env.serve({ config: world.config, env: { API_TOKEN: 'right-token' } });
+test('with a token, the page shows nothing until it is given, and offers acts only to one that may act', async () => {
+  const guarded = await env.serve({
+    config: world.config,
+    env: { API_TOKEN: 'right-token', API_READ_TOKEN: 'read-token' },
+  });
   const { page } = await open(guarded.url);
   const signIn = async (token: string) => {
     await page.getByLabel('API_TOKEN').fill(token);
@@ -167,7 +199,13 @@ test('with a token, the page shows nothing until it is given, and says when the 
   await signIn('right-token');
   await shows(page.locator('body'), 'shop.close');
   expect([page.url(), await page.context().cookies()]).toEqual([`${guarded.url}/`, []]);
+  expect(await page.getByRole('button', { name: 'Pause all' }).count()).toBe(1);
 
-  await guarded.stop();
-  await shows(page.locator('body'), 'No current figures');
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await page.getByLabel('API_TOKEN').waitFor();
+  expect(await page.locator('body').textContent()).not.toContain('shop.close');
+  await expectReadable(page, 'sign-in');
+  await signIn('read-token');
+  await shows(page.locator('body'), /can look but not act[^]*shop.close/);
+  expect(await page.locator('[data-act]').count()).toBe(0);
 });

@@ -1,5 +1,5 @@
 import type { LastHour, Minute } from '../../admin/reports/status-schema.js';
-import { html, show, svg, type Child } from './dom.mjs';
+import { html, svg, type Child } from './dom.mjs';
 import type { Texts } from './english.mjs';
 import { formatCount, formatMinute, formatSpan, t } from './language.mjs';
 
@@ -17,14 +17,15 @@ interface Chart {
   format: (value: number) => string;
 }
 
-export function showCharts({ minutes: hour, estimated }: LastHour): void {
+export function charts({ minutes: hour, estimated }: LastHour): Child {
   // A young installation would otherwise show a sliver at the right edge.
   const first = hour.findIndex(({ p99LatenessMs }) => p99LatenessMs !== null);
   const minutes = hour.slice(first === -1 ? 0 : Math.min(first, hour.length - FEWEST_MINUTES));
   const titled = (title: string): string => (estimated ? `${title} (${t.estimated})` : title);
   const sources = ['message', 'backlog', 'sweep', 'read'] as const;
-  show(
-    'firings',
+  const firings = html(
+    'section',
+    { id: 'firings', class: 'card' },
     ...draw(minutes, {
       title: titled(t.firings),
       series: [...sources],
@@ -33,8 +34,9 @@ export function showCharts({ minutes: hour, estimated }: LastHour): void {
       format: formatCount,
     }),
   );
-  show(
-    'lateness',
+  const lateness = html(
+    'section',
+    { id: 'lateness', class: 'card' },
     ...draw(minutes, {
       title: titled(t.lateness),
       series: ['median', 'p99'],
@@ -43,6 +45,7 @@ export function showCharts({ minutes: hour, estimated }: LastHour): void {
       format: formatSpan,
     }),
   );
+  return html('div', { class: 'pair', 'data-key': 'charts' }, firings, lateness);
 }
 
 function draw(minutes: Minute[], chart: Chart): Child[] {

@@ -1,15 +1,21 @@
 import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
-import { html, show, type Child } from './dom.mjs';
+import { html, type Child } from './dom.mjs';
 import { formatCount, t } from './language.mjs';
 
 /** Waiting per timeout → close → closed, paid, parked. */
-export function showFlow(status: ReplicaStatus): void {
+export function flow(status: ReplicaStatus): Child {
   const { broker, parked, lastHour, queuesUrl } = status;
   const period = note(lastHour.estimated ? `${t.lastHour} (${t.estimated})` : t.lastHour);
   const arrow = html('div', { class: 'arrow note' }, t.judged);
   if (broker.off) {
     const fired = html('div', { class: 'stage outcomes' }, period, ...outcomes(status));
-    return show('flow', html('div', { class: 'stage' }, note(t.brokerOff)), arrow, fired);
+    return html(
+      'div',
+      { id: 'flow', class: 'short' },
+      html('div', { class: 'stage' }, note(t.brokerOff)),
+      arrow,
+      fired,
+    );
   }
   const queueNode = (name: string, kind: string, ...children: Child[]): HTMLElement => {
     const link = queuesUrl && { href: queuesUrl + name, target: '_blank', rel: 'noreferrer' };
@@ -23,8 +29,9 @@ export function showFlow(status: ReplicaStatus): void {
     broker.queues.find(({ name }) => name.endsWith(end)),
   );
   const parkedNow = parked.inQueue === null ? null : parked.inQueue + parked.inPostgres;
-  show(
-    'flow',
+  return html(
+    'div',
+    { id: 'flow' },
     html(
       'div',
       { class: 'stage' },
@@ -63,14 +70,13 @@ function outcomes({ shop, rules, lastHour: { totals } }: ReplicaStatus): Child[]
     totals
       .filter((total) => total.rule === name && (event === undefined || total.event === event))
       .reduce((all, total) => all + total.count, 0);
-  const node = (label: string, total: number, tone = '') =>
-    html('div', { class: `node ${tone}` }, label, count(total));
+  const node = (label: string, total: number) => html('div', { class: 'node' }, label, count(total));
   const cancelled = sum('shop.cancel');
   // A preset has a dot in its name. Those that are not in use would only take up room.
   const others = rules.filter(({ rule }) => rule !== 'shop.close' && (!rule.includes('.') || sum(rule) > 0));
   return [
     shop && node(t.closed, sum('shop.close')),
-    shop && node(t.paid, sum('shop.pay', 'order.paid'), 'good'),
+    shop && node(t.paid, sum('shop.pay', 'order.paid')),
     cancelled > 0 && node(t.cancelled, cancelled),
     ...others.map(({ rule }) => node(rule, sum(rule))),
   ];

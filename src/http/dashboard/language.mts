@@ -1,5 +1,5 @@
 import { chinese } from './chinese.mjs';
-import { input } from './dom.mjs';
+import { html, input } from './dom.mjs';
 import { english, type Texts } from './english.mjs';
 
 const CHOICE = 'order-timeout.language';
@@ -27,18 +27,30 @@ export function formatCount(count: number | null): string {
   return count === null ? '–' : count.toLocaleString(t.locale);
 }
 
-export function formatSpan(ms: number): string {
+/** Counting stops at the limit, so a count that equals it may be higher. */
+export function formatBounded(count: number | null, limit: number): string {
+  return formatCount(count) + (count !== null && count >= limit ? '+' : '');
+}
+
+export function formatSpan(ms: number, unitDisplay: 'narrow' | 'long' = 'narrow'): string {
   const [unit, unitMs] = UNITS.find(([, size]) => ms >= size) ?? ['millisecond', 1];
   return (ms / unitMs).toLocaleString(t.locale, {
     style: 'unit',
     unit,
-    unitDisplay: 'narrow',
-    maximumFractionDigits: 1,
+    unitDisplay,
+    maximumFractionDigits: unitDisplay === 'long' ? 0 : 1,
   });
 }
 
 export function formatTime(at: string): string {
   return new Date(at).toLocaleString(t.locale, { dateStyle: 'medium', timeStyle: 'long', hourCycle: 'h23' });
+}
+
+/** For a table's cell: the year and the zone are left to its tooltip. */
+export function shortTime(at: string): HTMLElement {
+  const day = new Date(at).toLocaleDateString(t.locale, { month: 'short', day: 'numeric' });
+  const time = new Date(at).toLocaleTimeString(t.locale, { hourCycle: 'h23' });
+  return html('time', { datetime: at, title: formatTime(at) }, `${day} ${time}`);
 }
 
 export function formatMinute(at: string): string {

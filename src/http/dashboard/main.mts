@@ -1,75 +1,117 @@
-import type { ReplicaStatus } from '../../admin/reports/status-schema.js';
-import { call, hasToken, Refused, rememberToken } from './api.mjs';
-import { showCharts } from './charts.mjs';
-import { setClock, tickCountdowns } from './countdown.mjs';
-import { byId, input, onAction, onSubmit, show } from './dom.mjs';
-import { showFailures, showParked } from './failures.mjs';
-import { showFlow } from './flow.mjs';
+import { allowActs, handleActs } from './act-dialog.mjs';
+import { forgetToken, hasToken, rememberToken } from './api.mjs';
+import { forgetStatus, needsToken, reading, readStatus, STATUS_EVERY_MS } from './connection.mjs';
+import { tickCountdowns } from './countdown.mjs';
+import { forgetView, loadView, showView } from './current-view.mjs';
+import { byId, dialog, ignoreSecondClicks, input, onAction, onSubmit, show } from './dom.mjs';
 import { switchLanguage, t, translatePage } from './language.mjs';
+import { forgetParked } from './messages.mjs';
+import { repeat } from './repeat.mjs';
+import { choice, currentRoute, urlOf } from './route.mjs';
 import { pay, place, showShop } from './shop.mjs';
-import { search, showTimeline } from './timeline.mjs';
 import { showVerdict } from './verdict.mjs';
 
-const REFRESH_MS = 2000;
+const VIEW_EVERY_MS = 2000;
 const TICK_MS = 250;
 
-let refreshSoon = (): void => undefined;
+let shownAsFresh: boolean | undefined;
 
-async function refresh(): Promise<void> {
-  try {
-    const status = await call<ReplicaStatus>('status');
-    setClock(status.serverTime);
-    showVerdict(status);
-    showFlow(status);
-    showCharts(status.lastHour);
-    showFailures(status);
-    byId('shop').hidden = !status.shop;
-    showAccess();
-    await Promise.all([showTimeline(), status.shop && showShop()]);
-  } catch (error) {
-    showAccess(error as Error);
-  }
-}
-
-/** Figures that could not be refreshed stay, faded, under the reason. */
-function showAccess(error?: Error): void {
-  const locked = error instanceof Refused && error.code === 'unauthorized';
+function showPage(): void {
+  const current = reading();
+  const [status, locked] = [current?.status, needsToken()];
+  const { view } = currentRoute();
+  if (locked) lock();
   byId('sign-in').hidden = !locked;
-  byId('search').hidden = locked;
-  byId('token-refused').hidden = !hasToken();
-  byId('unreachable').hidden = !error || locked;
-  show('unreachable', error && t.unreachable(error.message));
-  if (!error || locked) byId('data').hidden = locked;
-  byId('data').classList.toggle('stale', error !== undefined);
+  byId('data').hidden = locked;
+  byId('sign-out').hidden = locked || !hasToken();
+  byId('views').hidden = byId('search').hidden = !status;
+  byId('read-only').hidden = status?.mayAct !== false;
+  byId('shop').hidden = !(view === 'overview' && status?.shop && status.mayAct);
+  byId('shop').classList.toggle('stale', !current?.fresh);
+  shownAsFresh = current?.fresh;
+  allowActs(status?.mayAct === true);
+  const views = ['overview', 'lists', 'messages'] as const;
+  show('views', ...views.map((name) => choice(urlOf(name), name === view, t.views[name])));
+  showVerdict();
+  showView();
 }
 
-/** One refresh at a time, so that an old answer cannot replace a newer one. A hidden tab asks nothing. */
-async function keepFresh(): Promise<never> {
-  for (;;) {
-    const asked = new Promise<void>((resolve) => (refreshSoon = resolve));
-    if (!document.hidden) await refresh();
-    await Promise.race([asked, new Promise((resolve) => setTimeout(resolve, REFRESH_MS))]);
-  }
+/** Nothing that was read with a token stays in the page without one. */
+function lock(): void {
+  forgetView();
+  forgetParked();
+  dialog('act').close();
+  for (const id of ['placed', 'stock', 'shop-answer', 'done']) show(id);
+  byId('token-refused').hidden = !hasToken();
+  if (!byId('sign-in').hidden) return;
+  byId('sign-in').hidden = false;
+  byId('token').focus();
+}
+
+function tick(): void {
+  tickCountdowns();
+  if (reading()?.fresh === shownAsFresh) showVerdict();
+  else showPage();
+}
+
+const refreshView = repeat(async (signal) => {
+  await loadView(signal);
+  showPage();
+}, VIEW_EVERY_MS);
+
+// A failure to read is the verdict's to report.
+const refreshShop = repeat((signal) => showShop(signal).catch(() => undefined), STATUS_EVERY_MS);
+
+const refreshStatus = repeat(async (signal) => {
+  const isFirst = !reading();
+  await readStatus(signal);
+  showPage();
+  if (isFirst && reading()) refreshContent();
+}, STATUS_EVERY_MS);
+
+function refreshContent(): void {
+  refreshView();
+  refreshShop();
+}
+
+function followUrl(): void {
+  input('search-id').value = currentRoute().query.get('id') ?? '';
+  forgetParked();
+  showPage();
+  refreshContent();
 }
 
 onSubmit('sign-in', () => {
   rememberToken(input('token').value);
   input('token').value = '';
-  refreshSoon();
+  refreshStatus();
 });
-onSubmit('search', () => search(input('search-id').value.trim()));
-onSubmit('place', () => place().then(() => refreshSoon()));
-onAction('pay', (id) => pay(id).then(() => refreshSoon()));
-onAction('explain', search);
+byId('sign-out').addEventListener('click', () => {
+  forgetToken();
+  forgetStatus();
+  showPage();
+  refreshStatus();
+});
+onSubmit('search', () => {
+  const id = input('search-id').value.trim();
+  if (id !== '') location.hash = urlOf('look-up', { id });
+});
+onSubmit('place', place);
+onAction('pay', (id) => pay(id).then(refreshShop));
+handleActs(() => {
+  forgetParked();
+  refreshView();
+});
 byId('language').addEventListener('click', () => {
   switchLanguage();
-  refreshSoon();
-  void showParked();
+  show('shop-answer');
+  showPage();
+  refreshShop();
 });
-byId('parked').addEventListener('toggle', () => void showParked());
-byId('shop').addEventListener('toggle', () => refreshSoon());
-document.addEventListener('visibilitychange', () => refreshSoon());
+byId('shop').addEventListener('toggle', refreshShop);
+window.addEventListener('hashchange', followUrl);
 
+ignoreSecondClicks();
 translatePage();
-setInterval(tickCountdowns, TICK_MS);
-void keepFresh();
+followUrl();
+setInterval(tick, TICK_MS);

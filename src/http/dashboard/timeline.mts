@@ -1,126 +1,106 @@
-import type { Explanation, Standing, Step } from '../../admin/reports/explanation-schema.js';
-import { call } from './api.mjs';
-import { countdown } from './countdown.mjs';
-import { byId, code, html, show, type Child } from './dom.mjs';
+import type { Explanation, Step, TableEntry } from '../../admin/reports/explanation-schema.js';
+import type { RuleStatus } from '../../admin/reports/status-schema.js';
+import type { ActEntry } from '../../admin/reports/story-schema.js';
+import { actButton } from './act-dialog.mjs';
+import { code, group, html, line, note, type Child } from './dom.mjs';
 import { formatSpan, formatTime, t } from './language.mjs';
+import { itemsOf } from './shop.mjs';
 
-const TONES = { pending: 'countdown', paid: 'good', closed: 'warn', cancelled: 'warn' };
-
-let searched = '';
-
-/** Unlike reading the order, this fires nothing, so looking does not change what is seen. */
-export function explain(id: string): Promise<Explanation> {
-  return call(`explain?${new URLSearchParams({ id }).toString()}`);
+interface Moment {
+  at: string;
+  title: string;
+  lines: Child[];
+  byHand?: boolean;
 }
 
-/** An empty id closes the timeline. */
-export async function search(id: string): Promise<void> {
-  searched = id;
-  if (id === '') byId('timeline').hidden = true;
-  await showTimeline();
-  byId('timeline').scrollIntoView({ block: 'nearest' });
-}
-
-export async function showTimeline(): Promise<void> {
-  const id = searched;
-  if (id === '') return;
-  const [order, content] = await explain(id).then(
-    (explanation) => [explanation.order, steps(explanation)] as const,
-    (error: unknown) => [null, html('p', { class: 'bad' }, (error as Error).message)] as const,
-  );
-  if (id !== searched) return;
-  const title = html('h2', {}, `${t.timeline} `, code(id), ' ', order && statusTag(order));
-  const dismiss = html('button', { class: 'link', 'data-explain': '' }, t.dismiss);
-  show('timeline', html('div', { class: 'heading' }, title, dismiss), content);
-  byId('timeline').hidden = false;
-}
-
-export function statusTag({ status }: NonNullable<Explanation['order']>): HTMLElement {
-  return html('span', { class: `tag ${TONES[status]}` }, t.status[status]);
-}
-
-export function itemsOf({ items }: NonNullable<Explanation['order']>): HTMLElement {
-  return code(items.map(({ sku, quantity }) => `${quantity} × ${sku}`).join(', '));
-}
-
-function steps({ order, history, rules }: Explanation): HTMLElement {
-  if (history.length + rules.length === 0) return html('p', {}, t.unknownId);
-  return html(
-    'ol',
-    { class: 'steps' },
-    order && html('li', {}, html('h3', {}, t.placed, note(formatTime(order.placedAt))), line(itemsOf(order))),
-    ...history.map(pastStep),
-    // A rule that has fired is in the history above, unless that has been pruned.
-    ...rules
-      .filter(({ rule, code }) => code !== 'fired' || !history.some((step) => step.rule === rule))
-      .map(openStep),
-  );
-}
-
-function pastStep({
-  rule,
-  source,
-  firedAt,
-  latenessMs,
-  released,
-  unmatched,
-  warnings,
-  event,
-}: Step): HTMLElement {
-  const lines = (label: string, releases: Step['released']): Child[] =>
-    releases.flatMap(({ to, lines }) =>
-      lines.map(({ quantity, ...key }) =>
-        line(`${label} `, code(`${quantity ?? 0} × ${Object.values(key).join(' / ')} → ${to}`)),
+/** What has happened to a row, oldest first. */
+export function timeline(
+  { history, acts }: TableEntry,
+  order: Explanation['order'],
+  rules: RuleStatus[],
+): Child {
+  const moments: Moment[] = [
+    ...(order ? [{ at: order.placedAt, title: t.placed, lines: [line(itemsOf(order))] }] : []),
+    ...acts.map(ofAct),
+    ...history.map((step) => ({ at: step.firedAt, title: titleOf(step, rules), lines: effects(step) })),
+  ];
+  const each = moments
+    .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))
+    .map(({ at, title, lines, byHand }) =>
+      html(
+        'li',
+        { class: byHand ? 'act' : undefined },
+        html('h3', {}, title, note(formatTime(at))),
+        ...lines,
       ),
     );
-  const sourceName = (t.series as Record<string, string>)[source] ?? source;
-  return html(
-    'li',
-    {},
-    html('h3', {}, code(rule), note(formatTime(firedAt))),
-    latenessMs !== null && line(t.firedBy(sourceName, formatSpan(latenessMs))),
-    source === 'scan' && html('p', { class: 'bad' }, t.paidLate),
-    ...lines(t.released, released),
-    ...lines(t.unmatched, unmatched),
-    ...warnings.flatMap(({ kind, lines: concerned }) => {
+  return each.length > 0 && html('ol', { class: 'steps' }, ...each);
+}
+
+function ofAct(act: ActEntry): Moment {
+  const { at, reason, until } = act;
+  const title = t.actDone(act);
+  const lines = [
+    until && line(t.newDeadline, t.colon, formatTime(until)),
+    reason && line(html('q', {}, reason)),
+  ];
+  return { at, title, lines, byHand: true };
+}
+
+function titleOf({ rule, source, event }: Step, rules: RuleStatus[]): string {
+  if (source === 'scan') return t.steps.paidLate;
+  if (rule === 'shop.pay') return event?.type === 'order.paid' ? t.steps.paid : t.steps.refund;
+  if (rule === 'shop.cancel') return t.steps.cancelled;
+  if (rule === 'shop.remind') return t.steps.reminded;
+  return rules.some((status) => status.rule === rule && status.closes) ? t.steps.closed : t.steps.ran(rule);
+}
+
+function effects({ released, unmatched, warnings, event }: Step): Child[] {
+  const stock = (label: string, releases: Step['released']): Child[] =>
+    releases.flatMap(({ to, lines }) =>
+      lines.map(({ quantity, ...key }) =>
+        line(label, t.colon, code(`${quantity ?? 0} × ${Object.values(key).join(' / ')}`), ' ', note(to)),
+      ),
+    );
+  return [
+    ...stock(t.released, released),
+    ...stock(t.unmatched, unmatched),
+    ...warnings.flatMap(({ kind, lines }) => {
       if (kind === 'no_stock_row') return [];
-      return kind === 'no_lines' ? [line(t.warning[kind])] : lines(t.warning[kind], concerned);
+      return kind === 'no_lines' ? [line(t.warning[kind])] : stock(t.warning[kind], lines);
     }),
-    event && line(code(event.type), ` ${t.relay[event.relay]}`),
     ...(event?.webhooks ?? []).map(({ name, retryAt, reason }) =>
+      group(
+        html('span', { class: retryAt ? 'warn' : 'bad' }, (retryAt ? t.notToldYet : t.notTold)(name)),
+        reason && note(code(t.reason(reason))),
+        reason && actButton({ kind: 'retryWebhook', id: name }),
+      ),
+    ),
+  ];
+}
+
+/** The engine's side of the story, folded away from those who talk to buyers. */
+export function technicalDetails({ rules, history }: TableEntry): Child {
+  const sources: Record<string, string | undefined> = t.series;
+  return html(
+    'details',
+    { class: 'technical' },
+    html('summary', {}, t.technical),
+    ...rules.map(
+      ({ rule, when, whenHolds }) =>
+        when && line(note(code(rule), t.colon, t.whenHolds(whenHolds === true), code(when))),
+    ),
+    ...history.map(({ rule, source, latenessMs, event }) =>
       line(
-        'Webhook ',
-        code(name),
-        ` ${retryAt ? t.webhookPending : t.webhookFailed} `,
-        reason && note(reason),
+        note(
+          code(rule),
+          t.colon,
+          latenessMs !== null &&
+            latenessMs >= 0 &&
+            t.firedBy(sources[source] ?? source, formatSpan(latenessMs)),
+          event && ` ${t.relay(event.type)[event.relay]}`,
+        ),
       ),
     ),
   );
-}
-
-function openStep(standing: Standing): HTMLElement {
-  const { rule, dueAt, stuck, when, whenHolds, failure } = standing;
-  return html(
-    'li',
-    { class: 'open' },
-    html(
-      'h3',
-      {},
-      code(rule),
-      dueAt && note(`${t.deadline} ${formatTime(dueAt)}`),
-      dueAt && standing.code === 'waiting' && countdown(dueAt),
-    ),
-    html('p', { class: stuck ? 'bad' : '' }, t.standing(standing)),
-    failure &&
-      line(code(failure.reason), ' ', failure.retryAt && note(t.nextTry(formatTime(failure.retryAt)))),
-    when && line(note(t.whenHolds(whenHolds === true), code(when))),
-  );
-}
-
-function line(...children: Child[]): HTMLElement {
-  return html('p', {}, ...children);
-}
-
-function note(...children: Child[]): HTMLElement {
-  return html('span', { class: 'note' }, ...children);
 }
