@@ -1,0 +1,3 @@
+ALTER TABLE "order_timeout"."calls" ADD COLUMN "trace_context" TEXT;
+
+ALTER TABLE "order_timeout"."history" ADD COLUMN "trace_context" TEXT;

@@ -1,0 +1,3 @@
+ALTER TABLE `order_timeout_calls` ADD COLUMN `trace_context` VARCHAR(600);
+
+ALTER TABLE `order_timeout_history` ADD COLUMN `trace_context` VARCHAR(600);
