@@ -1,4 +1,6 @@
 import type { ConfirmChannel, Message, Options } from 'amqplib';
+import { withoutInstrumentation } from '../observe/spans';
+import type { TraceHeaders } from '../observe/trace-context';
 import type { Link } from './link';
 import { PublishError } from './publish-error';
 
@@ -102,9 +104,12 @@ export class Publisher {
       message.returned = false;
       // The spread comes last: a field added after one gives every object a shape of its own, which slows amqplib.
       const options = { persistent: true, mandatory: true, ...properties };
-      this.congested = !channel.publish(exchange, routingKey, body, options, (error: Error | null) =>
-        this.onAnswer(message, error),
-      );
+      const publish = () =>
+        channel.publish(exchange, routingKey, body, options, (error: Error | null) =>
+          this.onAnswer(message, error),
+        );
+      const traced = (properties.headers as TraceHeaders | undefined)?.traceparent !== undefined;
+      this.congested = !(traced ? withoutInstrumentation(publish) : publish());
     } catch (error) {
       if ((error as Error).name !== 'IllegalOperationError') return message.settle(error as Error);
       // The channel is closing. `congested` ends the flush, and the `close` event starts the next.

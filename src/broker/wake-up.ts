@@ -1,5 +1,6 @@
 import type { Options } from 'amqplib';
 import { formatDuration } from '../config/duration';
+import { traceHeaders, type TraceContext } from '../observe/trace-context';
 import type { BrokerNames } from './names';
 import type { Outgoing } from './publisher';
 
@@ -48,6 +49,12 @@ export function* listContentsOf(ids: Id[], rule: string | undefined): Generator<
     bytes += size;
   }
   if (items.length > 0) yield listContentOf(items, rule);
+}
+
+export function withTrace(content: Content, trace: TraceContext | undefined): Content {
+  if (trace === undefined) return content;
+  const headers = { ...(content.properties.headers as object), ...traceHeaders(trace) };
+  return { body: content.body, properties: { ...content.properties, headers } };
 }
 
 function jsonContent(json: string): Content {

@@ -1,5 +1,6 @@
 // What the steps of a firing take and give, on any database.
 import type { Settings } from '../config/settings';
+import type { TraceContext } from '../observe/trace-context';
 import type { ErrorKind } from './errors';
 import type { HoldState } from './generated/enums';
 import type { Release } from './rule/rule';
@@ -31,6 +32,8 @@ export interface Heading {
   /** For the entries that name none. */
   event?: string;
   releases?: Release[];
+  /** Each entry's trace, by position. Absent where none has one. */
+  traces?: (TraceContext | undefined)[];
 }
 
 export interface Written {

@@ -1,3 +1,4 @@
+import type { TraceContext } from '../observe/trace-context';
 import type { Database, Sql } from './database';
 import type { Rule } from './rule/rule';
 import type { Source } from './rule/source';
@@ -69,6 +70,7 @@ export interface OpenedCall extends CallKey {
   data: string | null;
   /** The row had not been called before. */
   isFirst: boolean;
+  trace: TraceContext | null;
 }
 
 /** The events of one type that one transaction stored. */

@@ -1,5 +1,6 @@
 import { installationName } from '../config/namespace';
 import type { Sql } from '../database/database';
+import { traceHeaders, type TraceContext } from '../observe/trace-context';
 
 export interface StoredEvent {
   historyId: string;
@@ -8,6 +9,7 @@ export interface StoredEvent {
   type: string;
   /** CloudEvents 1.0 JSON. */
   body: string;
+  trace: TraceContext | null;
 }
 
 interface Row {
@@ -19,6 +21,7 @@ interface Row {
   dueAtMs: number | null;
   firedAtMs: number;
   data: string | null;
+  trace: TraceContext | null;
 }
 
 /** In the order in which they were stored. */
@@ -27,7 +30,7 @@ export async function readEvents(sql: Sql, historyIds: string[]): Promise<Stored
   const { text, epochMs, oneOf, list } = sql.backend.dialect;
   const rows = await sql.rows<Row>(
     `SELECT ${text('history.id')} AS "historyId", ${text('event_id')} AS id, event AS type, rule, row_id AS subject, data,
-            ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs"
+            ${epochMs('due_at')} AS "dueAtMs", ${epochMs('fired_at')} AS "firedAtMs", trace_context AS trace
      FROM ${sql.own.history} history WHERE ${oneOf('history.id', '$1', 'bigint')} ORDER BY history.id`,
     list(historyIds),
   );
@@ -38,6 +41,7 @@ export async function readEvents(sql: Sql, historyIds: string[]): Promise<Stored
     id: row.id,
     type: row.type,
     body: cloudEvent(source, row, timeOf),
+    trace: row.trace,
   }));
 }
 
@@ -49,7 +53,7 @@ export function stringifyWith(object: object, name: string, json: string | null)
 
 function cloudEvent(
   source: string,
-  { id, type, rule, subject, dueAtMs, firedAtMs, data }: Row,
+  { id, type, rule, subject, dueAtMs, firedAtMs, data, trace }: Row,
   timeOf: (ms: number) => string,
 ): string {
   const time = timeOf(firedAtMs);
@@ -67,7 +71,7 @@ function cloudEvent(
     dueAtMs === null
       ? (data ?? '{}')
       : stringifyWith({ rule, dueAt: timeOf(dueAtMs), firedAt: time }, 'data', data);
-  return stringifyWith(envelope, 'data', payload);
+  return stringifyWith(trace ? { ...envelope, ...traceHeaders(trace) } : envelope, 'data', payload);
 }
 
 /** The events of a batch share their times, and formatting one costs more than the rest of an event. */

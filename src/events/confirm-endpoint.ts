@@ -8,10 +8,12 @@ import { fire } from '../firing/fire';
 import { ROW_IS_LOCKED, sameReason, setAside } from '../firing/set-aside';
 import type { Rule } from '../database/rule/rule';
 import { inRuleTransaction } from '../database/rule/rule-transaction';
+import { rowAttributes } from '../observe/spans';
 import { dropStaleHolds, giveBackRows, storeVerdict } from './claim-rows';
 import { sendRequest, type Answer } from './http-client';
 import type { Answered } from './request-queue';
 import { bySource, claimGoodRows, setAsideRows, unanswered, type RowEndpoint } from './row-endpoint';
+import { tracedRequest } from './traced-request';
 
 const ANSWER_TIMEOUT_MS = 5000;
 /** How long other replicas leave the question to this one. */
@@ -50,8 +52,13 @@ export class ConfirmEndpoint implements RowEndpoint {
   }
 
   send({ row, dueAtMs }: RowClaim, stop: AbortSignal): Promise<Answer> {
-    const body = JSON.stringify({ rule: this.rule.name, id: row.id, dueAt: new Date(dueAtMs) });
-    return sendRequest({ ...this.endpoint, id: randomUUID(), body, timeoutMs: ANSWER_TIMEOUT_MS }, stop);
+    const { engine, rule } = this;
+    const body = JSON.stringify({ rule: rule.name, id: row.id, dueAt: new Date(dueAtMs) });
+    const request = { ...this.endpoint, id: randomUUID(), body, timeoutMs: ANSWER_TIMEOUT_MS };
+    const [parent, attributes] = [engine.traces?.of(rule, row.id), rowAttributes(rule.name, [row.id])];
+    return tracedRequest(`confirm ${rule.name}`, parent, attributes, (trace) =>
+      sendRequest({ ...request, trace }, stop),
+    );
   }
 
   async record(answered: Answered<RowClaim>[]): Promise<boolean> {

@@ -1,4 +1,6 @@
 import { signer } from '../config/secret';
+import { withoutInstrumentation } from '../observe/spans';
+import { traceHeaders, type TraceContext } from '../observe/trace-context';
 
 const MAX_ANSWER_BYTES = 64 * 1024;
 /** So that a mistaken `Retry-After` cannot silence an endpoint for good. */
@@ -17,6 +19,7 @@ export interface OutboundRequest {
   /** The signed `webhook-id`, by which the receiver can tell a repeat. */
   id: string;
   timeoutMs: number;
+  trace?: TraceContext;
 }
 
 export interface Answer {
@@ -38,13 +41,9 @@ export async function sendRequest(request: OutboundRequest, stop: AbortSignal): 
   const endMs = performance.now() + timeoutMs;
   return withinTime(timeoutMs, stop, async (signal) => {
     try {
-      const response = await fetch(url, {
-        method,
-        headers: headersOf(request),
-        body,
-        redirect: 'manual',
-        signal,
-      });
+      const send = () =>
+        fetch(url, { method, headers: headersOf(request), body, redirect: 'manual', signal });
+      const response = await (request.trace ? withoutInstrumentation(send) : send());
       const { ok, status, headers } = response;
       const retryAfterMs = ok ? undefined : readRetryAfter(headers.get('retry-after'));
       return { ok, status, text: await readStart(response), summary: `answered ${status}`, retryAfterMs };
@@ -81,11 +80,12 @@ export function waitAfter({ retryAfterMs = 0 }: Pick<Answer, 'retryAfterMs'>, ba
   return Math.round(Math.max(backOffMs, retryAfterMs) * (1 + Math.random() / 5));
 }
 
-function headersOf({ headers, body, secret, id }: OutboundRequest): Record<string, string> {
+function headersOf({ headers, body, secret, id, trace }: OutboundRequest): Record<string, string> {
   const now = new Date();
   return {
     'user-agent': 'order-timeout',
     ...(body !== undefined && { 'content-type': 'application/json' }),
+    ...traceHeaders(trace),
     ...headers,
     ...(secret !== undefined && {
       'webhook-id': id,

@@ -3,6 +3,7 @@ import type { WebhookSettings } from '../config/settings';
 import type { Database } from '../database/database';
 import type { Delivery, Room } from '../database/store';
 import type { Problems } from '../observe/problems';
+import type { TraceContext } from '../observe/trace-context';
 import { readEvents, type StoredEvent } from './cloud-event';
 import {
   giveBackDeliveries,
@@ -14,6 +15,7 @@ import {
 import { sendRequest, waitAfter, type Answer } from './http-client';
 import { noteFailure } from './note-failure';
 import type { Answered, Requests } from './request-queue';
+import { tracedRequest } from './traced-request';
 
 const ANSWER_TIMEOUT_MS = 10_000;
 const CLAIM_MS = 15_000;
@@ -57,14 +59,17 @@ export class WebhookRequests implements Requests<Claim> {
     );
   }
 
-  async send({ id, body }: Claim, stop: AbortSignal): Promise<Answer> {
-    const { url, secret, contentType = 'application/json' } = this.webhook;
+  async send({ id, type, body, trace }: Claim, stop: AbortSignal): Promise<Answer> {
+    const { name, url, secret, contentType = 'application/json' } = this.webhook;
     const headers = { 'content-type': contentType };
-    const answer = await sendRequest({ url, secret, headers, id, body, timeoutMs: ANSWER_TIMEOUT_MS }, stop);
+    const send = (own?: TraceContext) =>
+      sendRequest({ url, secret, headers, id, body, timeoutMs: ANSWER_TIMEOUT_MS, trace: own }, stop);
+    const attributes = { 'cloudevents.event_id': id, 'cloudevents.event_type': type };
+    const answer = await (trace ? tracedRequest(`webhook ${name}`, trace, attributes, send) : send());
     // Before the slot is free, so that the next claim already finds the rest.
     const { status = 0, retryAfterMs } = answer;
     const restMs = status === GONE ? null : OVERLOADED.includes(status) ? retryAfterMs : undefined;
-    if (restMs !== undefined) await restWebhook(this.db, this.webhook.name, restMs, reasonOf(answer));
+    if (restMs !== undefined) await restWebhook(this.db, name, restMs, reasonOf(answer));
     return answer;
   }
 

@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database';
 import type { LockBudget } from '../database/firing-steps';
-import type { Destinations, Lines, LockedRows, Written } from '../database/firing-values';
+import type { Destinations, Heading, Lines, LockedRows, Written } from '../database/firing-values';
 import { tableLabel, type FollowUp, type Rule } from '../database/rule/rule';
 import { DATA_TOO_LARGE } from '../rules/row-data';
 import { changeRows, RowsError, requireIneligible } from './change-rows';
@@ -18,6 +18,8 @@ export interface Application {
   verdict: string;
   destinations: Destinations;
   budget: LockBudget;
+  /** Told which rows have changed, for their history. */
+  trace?: (ids: string[]) => Heading['traces'];
 }
 
 /** All that a rule does to locked rows, inside the caller's transaction. */
@@ -31,7 +33,8 @@ export async function applyRule(tx: Sql, application: Application): Promise<Appl
   const ids = rows.map((row) => row.id);
 
   const entries = rows.map(({ id, event, data }) => ({ id, dueAtMs: locked.get(id), event, data }));
-  const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases };
+  const traces = application.trace?.(ids);
+  const heading = { rule: rule.name, source, event: rule.definition.event, releases: rule.releases, traces };
   const written = await tx.backend.firing.writeHistory(tx, destinations, heading, entries);
   await requireUnique(tx, rule, ids);
   const warnings = new ReleaseWarnings(tx, rule.name, ids, written);

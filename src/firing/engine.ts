@@ -3,11 +3,14 @@ import type { Destinations, ReleaseWarning } from '../database/firing-values';
 import type { HoldState } from '../database/generated/enums';
 import type { Rule } from '../database/rule/rule';
 import type { Source } from '../database/rule/source';
+import type { RowTraces } from './row-traces';
 
 /** What firing a rule needs. */
 export interface Engine extends Destinations {
   db: Database;
   observer: Observer;
+  /** Absent where no wake-ups arrive. */
+  traces?: RowTraces;
 }
 
 /** Told after the commit. */

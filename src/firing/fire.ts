@@ -9,6 +9,7 @@ import { applyRule } from './apply-rule';
 import { applyBrake, BrakeError, passBrake } from './brake';
 import type { Engine, Firing } from './engine';
 import { findStock } from './find-stock';
+import { FiringSpans } from './firing-spans';
 import { Isolation, type Batch } from './isolate';
 import type { Source } from '../database/rule/source';
 
@@ -67,6 +68,10 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
   const { engine, rule, source, outcome, retry, wait } = job;
   const steps = engine.db.backend.firing;
   const seen: { waiting?: Map<string, string>; locked?: string[] } = {};
+  const spans = new FiringSpans(rule);
+  const { traces } = engine;
+  const trace = (ids: string[]) =>
+    spans.start(source, ids, traces?.isEmpty === false ? ids.map((id) => traces.of(rule, id)) : undefined);
   const transaction = async (tx: Sql) => {
     if (batch.queueFor) seen.waiting = await lockStockFirst(tx, job, batch.ids, batch.queueFor);
     const { waiting } = seen;
@@ -85,14 +90,22 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
     outcome.passedOver = outcome.passedOver.concat(without(rule, ids, seen.locked));
     const budget = steps.lockBudget(tx, waiting ? 0 : LOCK_BUDGET_MS);
     const verdict = mayFire(rule, retry !== undefined);
-    const applied = await applyRule(tx, { rule, source, locked, verdict, destinations: engine, budget });
+    const applied = await applyRule(tx, {
+      rule,
+      source,
+      locked,
+      verdict,
+      destinations: engine,
+      budget,
+      trace,
+    });
     await passBrake(tx, rule, applied.firings);
     return applied;
   };
 
   let rest: Batch[] = [];
   try {
-    const applied = await steps.transaction(engine.db, rule, transaction);
+    const applied = await spans.around(() => steps.transaction(engine.db, rule, transaction));
     if (applied?.firings.length) {
       outcome.fired = outcome.fired.concat(applied.firings);
       engine.observer.fired(rule, source, applied);

@@ -2,6 +2,8 @@ import { fastify } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { describeError } from '../database/errors';
 import type { Log } from '../observe/log';
+import { activeTraceContext, withinTrace } from '../observe/spans';
+import { readTraceContext } from '../observe/trace-context';
 import { checkAccess, type Tokens } from './access';
 import { addActRoutes } from './act-routes';
 import type { Api, App } from './app';
@@ -46,6 +48,10 @@ export function createServer(parts: ServerParts): App {
     request.mayAct = checkAccess(request, parts.tokens);
     done();
   });
+  // So that the wake-up of an order or a timer carries the caller's trace. Instrumentation of `http` has done it already.
+  app.addHook('preHandler', ({ headers }, _reply, done) =>
+    withinTrace(activeTraceContext() ? undefined : readTraceContext(headers), done),
+  );
   describeRoutes(app);
   void app.register((routes, _options, done) => {
     addRoutes(routes.withTypeProvider<ZodTypeProvider>(), parts);

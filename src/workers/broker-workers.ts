@@ -1,6 +1,7 @@
 import { Link } from '../broker/link';
 import type { WaitQueues } from '../broker/wait-queues';
 import type { Database } from '../database/database';
+import type { RowTraces } from '../firing/row-traces';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
@@ -32,7 +33,7 @@ export class BrokerWorkers {
   readonly links: { consuming: Link; publishing: Link };
   private readonly forwarder: Forwarder;
 
-  constructor(amqpUrls: string[], checkers: Map<Rule, RowChecker>, parts: BrokerParts) {
+  constructor(amqpUrls: string[], checkers: Map<Rule, RowChecker>, traces: RowTraces, parts: BrokerParts) {
     const { db, rules, waitQueues, log, metrics, problems } = parts;
     const connect = (role: string): Link => {
       const link = new Link(amqpUrls, { name: `order-timeout ${role}`, namespace: db.namespace });
@@ -49,6 +50,7 @@ export class BrokerWorkers {
       db,
       rules,
       checkers,
+      traces,
       forwarder: this.forwarder,
       metrics,
       problems,

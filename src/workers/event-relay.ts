@@ -4,6 +4,7 @@ import { Publisher } from '../broker/publisher';
 import type { Database } from '../database/database';
 import type { OutboxBatch } from '../database/store';
 import type { Problems } from '../observe/problems';
+import { traceHeaders } from '../observe/trace-context';
 import { readEvents, type StoredEvent } from '../events/cloud-event';
 import { markUnrouted, removeRelayed } from '../events/outbox';
 import { Loop } from './loop';
@@ -73,14 +74,14 @@ export class EventRelay {
     return (await Promise.all(confirms)).flat().every(Boolean);
   }
 
-  private async publish({ id, type, body }: StoredEvent): Promise<boolean> {
+  private async publish({ id, type, body, trace }: StoredEvent): Promise<boolean> {
     const properties = { contentType: 'application/cloudevents+json', messageId: id, type };
     try {
       const message = {
         exchange: this.link.names.eventsExchange,
         routingKey: type,
         body: Buffer.from(body),
-        properties,
+        properties: trace ? { ...properties, headers: traceHeaders(trace) } : properties,
       };
       await this.publisher.publish(() => message, CONFIRM_TIMEOUT_MS);
       return true;

@@ -5,13 +5,14 @@ import { parkedMessage, portable, republish, withHeader } from '../broker/parked
 import { Publisher } from '../broker/publisher';
 import type { Delivery, Subscription } from '../broker/subscription';
 import { SHORTEST_STANDARD_MS, type WaitQueues } from '../broker/wait-queues';
-import { nextHop, type Content } from '../broker/wake-up';
+import { nextHop, withTrace, type Content } from '../broker/wake-up';
 import type { Database } from '../database/database';
 import { describeError } from '../database/errors';
 import { storeParked } from '../database/parked-messages';
 import type { Log } from '../observe/log';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
+import { readTraceContext } from '../observe/trace-context';
 
 /** A wake-up can beat its row's commit. These waits add up to about a minute. */
 const NOT_FOUND_WAITS_MS = [1, 1, 1, 2, 2, 2, 2, 5, 5, 5, 5, 10, 10, 10].map((seconds) => seconds * 1000);
@@ -56,7 +57,9 @@ export class Forwarder {
     const hopMs = (): number => this.hopBefore(lookAtMs) ?? SHORTEST_STANDARD_MS;
     // If no confirm has come by the deadline, the delivery in hand must do the job.
     const timeoutMs = Math.min(Math.ceil(remainingMs() / 1000) * 1000 + 1000, CONFIRM_TIMEOUT_MS);
-    const published = this.hops.publish(() => nextHop(this.parts.link.names, content(), hopMs()), timeoutMs);
+    const trace = readTraceContext(delivery.properties.headers);
+    const build = () => nextHop(this.parts.link.names, withTrace(content(), trace), hopMs());
+    const published = this.hops.publish(build, timeoutMs);
     this.track(from, delivery, 'waits_again', published);
   }
 

@@ -1,9 +1,10 @@
 import type { Link } from '../broker/link';
 import { Publisher } from '../broker/publisher';
 import type { WaitQueues } from '../broker/wait-queues';
-import { firstHop, type WakeUp } from '../broker/wake-up';
+import { contentOf, firstHop, withTrace, type WakeUp } from '../broker/wake-up';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
+import { activeTraceContext } from '../observe/spans';
 
 const BUFFERED_MS = 300_000;
 const STOP_GRACE_MS = 2000;
@@ -25,11 +26,12 @@ export class Scheduler {
 
   readonly schedule = (wakeUp: WakeUp, delayMs: number): void => {
     const startMs = performance.now();
+    const trace = activeTraceContext();
     const build = () => {
       const waitedMs = performance.now() - startMs;
       return firstHop(
         this.link.names,
-        wakeUp,
+        withTrace(contentOf(wakeUp), trace),
         this.waitQueues.hopWithin(waitedMs < PROMPT_MS ? delayMs : delayMs - waitedMs),
       );
     };

@@ -73,7 +73,7 @@ export function settleList({ from, checked, forwarder, metrics }: Settling, list
   if (waiting.size + missing.length + bad.length === 0) metrics.wakeUps.inc({ outcome: 'done' });
 }
 
-function nextStep({ id: given, ids }: NamedRow, byRule: Map<Rule, Checked>): Next {
+export function nextStep({ id: given, ids }: NamedRow, byRule: Map<Rule, Checked>): Next {
   let lookAtMs: number | undefined;
   let refusal: string | undefined;
   let missingMeansDeleted = false;

@@ -4,6 +4,7 @@ import { Subscription } from '../broker/subscription';
 import { LOOK_AHEAD_MS, ROWS_IN_HAND, WAKE_UP_BATCH } from '../config/tuning';
 import type { Database } from '../database/database';
 import { isPaused } from '../firing/pause';
+import type { RowTraces } from '../firing/row-traces';
 import type { Metrics } from '../observe/metrics';
 import type { Problems } from '../observe/problems';
 import type { Rule } from '../database/rule/rule';
@@ -13,6 +14,7 @@ import { Loop } from './loop';
 import { idsUnder, readWakeUps, type NamedRow, type WakeUps } from './read-wake-ups';
 import { PausedError, type Checked, type RowChecker } from './row-checker';
 import { settleList, settleSingle } from './settle-wake-ups';
+import { endTraces, noteTraces } from './trace-wake-ups';
 
 const RESUBSCRIBE_MS = 500;
 
@@ -24,6 +26,7 @@ export interface ConsumerParts {
   rules: RuleSet;
   /** In the order of the settings file. */
   checkers: Map<Rule, RowChecker>;
+  traces: RowTraces;
   forwarder: Forwarder;
   metrics: Metrics;
   problems: Problems;
@@ -107,16 +110,16 @@ export class WakeUpConsumer {
     if (this.state === 'stopped' && errors.length > 0) throw errors[0];
   }
 
-  private async handleBatch(
-    from: Subscription,
-    { singles, lists, unreadable, rows }: WakeUps,
-  ): Promise<void> {
-    const { forwarder, metrics } = this.parts;
+  private async handleBatch(from: Subscription, batch: WakeUps): Promise<void> {
+    const { singles, lists, unreadable, rows } = batch;
+    const { forwarder, metrics, traces } = this.parts;
+    const traced = noteTraces(traces, batch);
     for (const { delivery, reason } of unreadable) forwarder.park(from, delivery, reason);
     const settling = { from, forwarder, metrics, checked: await this.fireDue(rows) };
     // Last: a crash before this line redelivers the batch, and firing twice changes nothing.
     for (const single of singles) settleSingle(settling, single);
     for (const list of lists) settleList(settling, list);
+    if (traced.length > 0) await endTraces(this.parts, traced, settling.checked);
   }
 
   /** The rules go in order, but one that is slow is not waited for. */

@@ -2,6 +2,7 @@ import type { Settings } from '../config/settings';
 import { Summary } from '../observe/summary';
 import { endpointOf } from '../events/send-rows';
 import type { Engine } from '../firing/engine';
+import { RowTraces } from '../firing/row-traces';
 import type { Rule } from '../database/rule/rule';
 import type { RuleSet } from '../rules/rule-set';
 import { BrokerWorkers, type BrokerParts } from './broker-workers';
@@ -46,7 +47,8 @@ export class Workers {
       onFired: this.eventsStored,
       onHeld: (rule) => this.retriers.get(rule)?.nudge(),
     });
-    const engine = { db, webhooks, brokerOff, observer };
+    const traces = new RowTraces();
+    const engine = { db, webhooks, brokerOff, observer, traces };
     this.engine = engine;
     this.rules = rules;
     const fireRows = fireRowsWith(engine, this.endpoints);
@@ -60,7 +62,7 @@ export class Workers {
       this.retriers.set(rule, new Retrier(rule, { engine, endpoint: this.endpoints.get(rule), problems }));
       checkers.set(rule, new RowChecker(rule, poller, { engine, fireRows, settings, problems }));
     }
-    this.broker = amqpUrls && new BrokerWorkers(amqpUrls, checkers, parts);
+    this.broker = amqpUrls && new BrokerWorkers(amqpUrls, checkers, traces, parts);
     this.senders = webhooks.map((webhook) => startWebhookSender(db, webhook, problems));
     this.loops = [
       ...this.senders,

@@ -1,6 +1,7 @@
+import { activeTraceContext } from '../../observe/spans';
 import { Link } from '../link';
 import { Publisher } from '../publisher';
-import { contentOf, firstHop, listContentsOf, type Content } from '../wake-up';
+import { contentOf, firstHop, listContentsOf, withTrace, type Content } from '../wake-up';
 import { readOrderId, readOrderIds, readPublisherOptions, readScheduleOptions } from './arguments';
 
 export { PublishError, type PublishErrorCode } from '../publish-error';
@@ -50,15 +51,20 @@ export function createPublisher(options: PublisherOptions): OrderPublisher {
 
   // One message at a time, so that a long list neither fills the buffer nor shares one time-out.
   async function sendInTurn(contents: Iterable<Content>, timeoutMs: number | undefined): Promise<void> {
+    const trace = activeTraceContext();
     for (const content of contents)
-      await publisher.publish(() => firstHop(link.names, content, timeoutMs), confirmTimeoutMs);
+      await publisher.publish(
+        () => firstHop(link.names, withTrace(content, trace), timeoutMs),
+        confirmTimeoutMs,
+      );
   }
 
   return {
     async schedule(orderId, scheduleOptions = {}) {
       const id = readOrderId(orderId);
       const { rule, timeout } = readScheduleOptions(scheduleOptions);
-      await publisher.publish(() => firstHop(link.names, contentOf({ id, rule }), timeout), confirmTimeoutMs);
+      const content = withTrace(contentOf({ id, rule }), activeTraceContext());
+      await publisher.publish(() => firstHop(link.names, content, timeout), confirmTimeoutMs);
     },
     async scheduleMany(orderIds, scheduleOptions = {}) {
       const ids = readOrderIds(orderIds);

@@ -9,6 +9,7 @@ export interface HistoryRow {
   /** JSON text, as is the next. */
   data?: string | null;
   released?: string;
+  trace?: string;
 }
 
 export interface Heading {
@@ -60,8 +61,8 @@ export async function writeHistory(
   return { firedAtMs: Number(clock?.ms), firstId: BigInt(historyIds[0] ?? 0), historyIds };
 }
 
-function valuesOf({ id, dueAtMs, event, data, released }: HistoryRow): string {
-  const texts = `${valueSql(event)},${valueSql(data)},${valueSql(released)}`;
+function valuesOf({ id, dueAtMs, event, data, released, trace }: HistoryRow): string {
+  const texts = `${valueSql(event)},${valueSql(data)},${valueSql(released)},${valueSql(trace)}`;
   return `'${randomUUID()}',${literal(id)},${dueAtMs == null ? 'NULL' : dateSql(dueAtMs)},${texts}`;
 }
 
@@ -76,7 +77,8 @@ function dateSql(ms: number): string {
 
 /** InnoDB reserves the ids of an INSERT with VALUES all at once, so the first one gives the others. */
 async function insertRows(tx: Sql, values: string[]): Promise<(position: number) => number> {
-  const columns = 'rule, source, fired_at, broker_off, event_id, row_id, due_at, event, data, released';
+  const columns =
+    'rule, source, fired_at, broker_off, event_id, row_id, due_at, event, data, released, trace_context';
   await insert(tx, `${tx.own.history} (${columns})`, values);
   const [ids] = await tx.rows<{ first: bigint; step: bigint }>(
     'SELECT LAST_INSERT_ID() AS first, @@auto_increment_increment AS step',

@@ -3,6 +3,8 @@ import type { Transaction } from '../../database/database';
 import { describeError } from '../../database/errors';
 import { applyBrake, BrakeError, passBrake, refundBrake } from '../../firing/brake';
 import type { Engine } from '../../firing/engine';
+import { rowAttributes, withinTrace } from '../../observe/spans';
+import type { TraceContext } from '../../observe/trace-context';
 import { DATA_TOO_LARGE, isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
 import { inRuleTransaction } from '../../database/rule/rule-transaction';
@@ -12,17 +14,19 @@ import { dropStaleHolds, giveBackRows } from '../claim-rows';
 import { LATE_FINISH_MS, sendRequest, type Answer } from '../http-client';
 import type { Answered } from '../request-queue';
 import { claimGoodRows, setAsideRows, unanswered, type RowEndpoint, type RowFailure } from '../row-endpoint';
+import { tracedRequest } from '../traced-request';
 import { buildRequest } from './build-request';
 import { callHandler } from './call-handler';
 import { deleteCalls, endClaims } from './call-records';
 import { settleCalls } from './settle-calls';
+import { traceCalls } from './trace-calls';
 
 const ACCEPTED = 202;
 /** After a 202 the row may pass through a state that is neither `when` nor `done`. */
 const ACCEPTED_WATCH_MS = 600_000;
 
 type Opened = RowClaim & { call: OpenedCall };
-export type CallClaim = Opened & { send: (stop: AbortSignal) => Promise<Answer> };
+export type CallClaim = Opened & { send: (stop: AbortSignal, trace?: TraceContext) => Promise<Answer> };
 
 /** Has the shop's own code close due rows: claims them, calls with no lock held, and reads them again. */
 export class CallEndpoint implements RowEndpoint<CallClaim> {
@@ -58,7 +62,9 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
   }
 
   send(claim: CallClaim, stop: AbortSignal): Promise<Answer> {
-    return claim.send(stop);
+    const { name } = this.rule;
+    const { id, trace } = claim.call;
+    return tracedRequest(`call ${name}`, trace, rowAttributes(name, [id]), (own) => claim.send(stop, own));
   }
 
   async record(answered: Answered<CallClaim>[]): Promise<boolean> {
@@ -118,11 +124,13 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     for (const { row } of claims) calls.delete(row.id);
     await withdraw(tx, rule, [...calls.values()]);
     await dropStaleHolds(tx, rule, rows, claims);
+    const made = opened.map(({ call }) => call);
     await passBrake(
       tx,
       rule,
-      opened.map(({ call }) => call).filter(({ isFirst }) => isFirst),
+      made.filter(({ isFirst }) => isFirst),
     );
+    await traceCalls(tx, rule, this.engine.traces, made);
     return opened;
   }
 
@@ -140,9 +148,9 @@ export class CallEndpoint implements RowEndpoint<CallClaim> {
     const { request, handler, timeoutMs } = action.call;
     if (isTooLarge(data)) throw new Error(DATA_TOO_LARGE);
     const row = { rule: name, id, dueAtMs, data, idempotencyKey: uuidOf([own.schema, name, id, dueValue]) };
-    if (handler) return (stop) => callHandler(handler, row, timeoutMs, stop);
+    if (handler) return (stop, trace) => withinTrace(trace, () => callHandler(handler, row, timeoutMs, stop));
     const built = { ...buildRequest(request, row), timeoutMs };
-    return (stop) => sendRequest(built, stop);
+    return (stop, trace) => sendRequest({ ...built, trace }, stop);
   }
 
   private reasonOf({ ok, summary }: Answer): string {

@@ -3,8 +3,9 @@ import { eligible, named } from '../../database/rule/conditions';
 import { isPostponement } from '../../database/rule/postponement';
 import type { Rule } from '../../database/rule/rule';
 import type { Source } from '../../database/rule/source';
-import type { CallKey } from '../../database/store';
+import type { CallKey, OpenedCall } from '../../database/store';
 import { idsOf } from '../../database/store-sql';
+import type { TraceContext } from '../../observe/trace-context';
 
 // A record is stored before each call, and outlives the row's hold: the row may close when no replica is looking.
 // Every statement takes its records in the order of their ids, and before any hold, so that replicas cannot deadlock.
@@ -24,6 +25,19 @@ export async function endClaims(tx: Transaction, rule: Rule, ends: CallEnd[]): P
     const ids = idsOf(ours.filter((end) => waitsOf(end) === waits));
     await tx.run(`UPDATE ${byKey(rule.own.calls)} SET ${waits} WHERE ${among(rule)}`, rule.name, list(ids));
   }
+}
+
+/** For records that this transaction has just claimed. */
+export async function storeTraces(tx: Sql, rule: Rule, calls: OpenedCall[]): Promise<void> {
+  if (calls.length === 0) return;
+  const { byKey, list, literal } = rule.dialect;
+  const traces = calls.map(({ id }, position) => `WHEN ${literal(id)} THEN $${position + 3}`);
+  await tx.run(
+    `UPDATE ${byKey(rule.own.calls)} SET trace_context = CASE row_id ${traces.join(' ')} END WHERE ${among(rule)}`,
+    rule.name,
+    list(idsOf(calls)),
+    ...calls.map(({ trace }) => trace),
+  );
 }
 
 /** Resolves to the ids of the records that this transaction deleted, and that no other replica therefore did. */
@@ -58,6 +72,7 @@ export interface CallState extends CallKey {
   source: Source;
   dueValue: string;
   dueAtMs: number;
+  trace: TraceContext | null;
   /** As it was for the last call. Only where the row is done. */
   data: string | null;
 }
@@ -70,7 +85,8 @@ export async function readCalls(tx: Sql, rule: Rule, done: string, ids: string[]
   const { name, own, dialect } = rule;
   const records = await tx.rows<Omit<CallState, 'row' | 'data' | 'isOver'> & { isOver: unknown }>(
     `SELECT row_id AS id, ${dialect.text('claim')} AS claim, source, ${dialect.text('due_value')} AS "dueValue",
-            ${dialect.epochMs('due_at')} AS "dueAtMs", greatest(claimed_until, watched_until) <= ${dialect.now} AS "isOver"
+            ${dialect.epochMs('due_at')} AS "dueAtMs", greatest(claimed_until, watched_until) <= ${dialect.now} AS "isOver",
+            trace_context AS trace
      FROM ${own.calls} WHERE ${among(rule)}`,
     name,
     dialect.list(ids),

@@ -1,6 +1,7 @@
-import type { Sql } from '../../database/database';
+import type { Sql, Transaction } from '../../database/database';
 import type { Engine, Firing } from '../../firing/engine';
 import type { Source } from '../../database/rule/source';
+import { FiringSpans } from '../../firing/firing-spans';
 import { writeHistory } from '../../firing/write-history';
 import { isTooLarge } from '../../rules/row-data';
 import type { CallRule } from '../../database/rule/rule';
@@ -34,7 +35,8 @@ export async function settleCalls(engine: Engine, rule: CallRule, ids: string[])
     rule,
     ended.filter(({ row }) => row === 'done'),
   );
-  const firings = await engine.db.transaction(async (tx) => {
+  const spans = new FiringSpans(rule);
+  const record = async (tx: Transaction) => {
     const ours = await deleteCalls(tx, rule, ended);
     await deleteHolds(
       tx,
@@ -46,8 +48,10 @@ export async function settleCalls(engine: Engine, rule: CallRule, ids: string[])
       engine,
       rule,
       done.filter(({ id }) => ours.has(id)),
+      spans,
     );
-  });
+  };
+  const firings = await spans.around(() => engine.db.transaction(record));
   for (const [source, some] of firings)
     engine.observer.fired(rule, source, { firings: some, followUps: [], warnings: [] });
   return { calls, unreadable };
@@ -66,10 +70,15 @@ async function withCurrentData({ db }: Engine, rule: CallRule, calls: CallState[
   }));
 }
 
-async function writeFirings(tx: Sql, engine: Engine, rule: CallRule, calls: CallState[]) {
+async function writeFirings(tx: Sql, engine: Engine, rule: CallRule, calls: CallState[], spans: FiringSpans) {
   const firings = new Map<Source, Firing[]>();
   for (const [source, some] of bySource(calls, ({ source }) => source)) {
-    const heading = { rule: rule.name, source, event: rule.definition.event };
+    const traces = spans.start(
+      source,
+      idsOf(some),
+      some.map(({ trace }) => trace),
+    );
+    const heading = { rule: rule.name, source, event: rule.definition.event, traces };
     const { firedAtMs } = await writeHistory(tx, engine, heading, some);
     firings.set(
       source,

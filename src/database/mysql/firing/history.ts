@@ -29,7 +29,7 @@ interface Kept extends Written {
 export async function writeHistory(
   tx: Sql,
   { webhooks, brokerOff }: Destinations,
-  { rule, source, event, releases = [] }: Heading,
+  { rule, source, event, releases = [], traces }: Heading,
   entries: HistoryEntry[],
 ): Promise<Kept> {
   const ids = entries.map(({ id }) => id);
@@ -42,9 +42,16 @@ export async function writeHistory(
       released.set(id, earlier === undefined ? text : `${earlier},${text}`);
     }
   }
-  const rows = entries.map(({ id, dueAtMs, data, event: own }) => {
+  const rows = entries.map(({ id, dueAtMs, data, event: own }, index) => {
     const lines = released.get(id);
-    return { id, dueAtMs, data, event: own ?? event, released: lines && `[${lines}]` };
+    return {
+      id,
+      dueAtMs,
+      data,
+      event: own ?? event,
+      released: lines && `[${lines}]`,
+      trace: traces?.[index],
+    };
   });
   const withoutLines = releases.length > 0 ? ids.filter((id) => !released.has(id)) : [];
   const written = await insertHistory(tx, { rule, source, webhooks, brokerOff }, rows);

@@ -97,20 +97,24 @@ export async function openCalls(
     LONG_AGO,
     ONLY_LOCK,
   );
-  const free = await tx.rows<{ id: string; claim: string }>(
-    `SELECT row_id AS id, claim FROM ${own.calls} WHERE rule = $1 AND row_id IN ($2) AND claimed_until <= ${NOW}`,
+  const free = await tx.rows<{ id: string; claim: string; trace: string | null }>(
+    `SELECT row_id AS id, claim, trace_context AS trace FROM ${own.calls}
+     WHERE rule = $1 AND row_id IN ($2) AND claimed_until <= ${NOW}`,
     name,
     idsOf(due),
   );
-  const lastClaims = new Map(free.map(({ id, claim }) => [id, claim]));
-  const ours = due.filter(({ id }) => lastClaims.has(id));
+  const records = new Map(free.map((record) => [record.id, record]));
+  const ours = due.filter(({ id }) => records.has(id));
   await write(
     ours,
     new Verbatim(`${NOW} + ${intervalMs(claimMs)}`),
     `due_value = VALUES(due_value), due_at = VALUES(due_at), data = VALUES(data), claim = VALUES(claim),
      claimed_until = VALUES(claimed_until)`,
   );
-  return ours.map(({ id, claim, data }) => ({ id, claim, data, isFirst: lastClaims.get(id) === claim }));
+  return ours.map(({ id, claim, data }) => {
+    const record = records.get(id);
+    return { id, claim, data, isFirst: record?.claim === claim, trace: record?.trace ?? null };
+  });
 }
 
 /** In the order in which they were asked for. */

@@ -10,7 +10,7 @@ import { byOrderSql, linesSql, sumsSql } from './read-lines';
 export async function writeHistory(
   tx: Sql,
   { webhooks, brokerOff = false }: Destinations,
-  { rule, source, event, releases = [] }: Heading,
+  { rule, source, event, releases = [], traces = [] }: Heading,
   entries: HistoryEntry[],
 ): Promise<Written> {
   type Row = Omit<Written, 'toRelease'> & { totals: Totals[] };
@@ -30,6 +30,7 @@ export async function writeHistory(
     brokerOff,
     // The column's default takes a tenth of the whole statement's time.
     `{${entries.map(() => randomUUID()).join()}}`,
+    arrayValue(traces),
   );
   const { totals, ...written } = row as Row;
   return {
@@ -45,10 +46,11 @@ function writeHistorySql(own: OwnTables, releases: Release[]): string {
   return `
     WITH ${forEach((lines, release) => `${lines} AS MATERIALIZED (${linesSql(release, '$4::text[]')}),`)}
     written AS (
-      INSERT INTO ${own.history} (event_id, rule, source, fired_at, row_id, due_at, event, data, broker_off, released)
-      SELECT event_id, $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false),
+      INSERT INTO ${own.history} (event_id, rule, source, fired_at, row_id, due_at, event, data, broker_off, trace_context, released)
+      SELECT event_id, $1, $2, statement_timestamp(), id, ${fromEpochMs('due_ms')}, coalesce(event, $8::text), data, nullif($9::bool, false), trace,
              nullif('[' || concat_ws(',', NULL ${forEach((lines) => `, ${lines}.lines`)}) || ']', '[]')::json
-      FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[], $10::uuid[]) AS entry(id, due_ms, event, data, event_id)
+      FROM unnest($4::text[], $5::float8[], $6::text[], $7::text[], $10::uuid[], $11::text[])
+           AS entry(id, due_ms, event, data, event_id, trace)
       ${forEach((lines, release) => `LEFT JOIN (${byOrderSql(release, lines)}) ${lines} USING (id)`)}
       RETURNING id, event, CASE WHEN ${releases.length > 0} AND released IS NULL THEN row_id END AS without_lines),
     for_broker AS (

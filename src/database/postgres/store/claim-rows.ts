@@ -49,7 +49,7 @@ export function openCalls(tx: Sql, rule: Rule, rows: RequestedRow[], claimMs: nu
      SET due_value = excluded.due_value, due_at = excluded.due_at, data = excluded.data, claim = excluded.claim,
          claimed_until = excluded.claimed_until
      WHERE call.claimed_until <= now()
-     RETURNING row_id AS id, claim::text, data, xmax = 0 AS "isFirst"`,
+     RETURNING row_id AS id, claim::text, data, trace_context AS trace, xmax = 0 AS "isFirst"`,
     arrayValue(idsOf(rows)),
     arrayValue(idsOf(rows)),
     arrayValue(rows.map(({ source }) => source)),
