@@ -60,9 +60,9 @@ async function runService(
   const problems = new Problems(log);
   const { namespace } = settings;
   // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
-  const requestDb = openDatabase(databaseUrl, { namespace });
+  const requestDb = openDatabase(databaseUrl, { namespace, share: CONNECTIONS.requestShare });
   const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(requestDb, settings).length;
-  const db = openDatabase(databaseUrl, { connections, namespace });
+  const db = openDatabase(databaseUrl, { connections, namespace, share: 1 - CONNECTIONS.requestShare });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   let heartbeat: Heartbeat | undefined;
   const server: ServerParts = {

@@ -20,6 +20,8 @@ export interface RabbitOptions {
   settings?: Record<string, string | number>;
   /** Replaces rabbitmq/advanced.config; `[].` gives the broker's defaults. */
   advancedConfig?: string;
+  /** Beside the management plugin. */
+  plugins?: string[];
 }
 
 export interface Rabbit extends BrokerAddress {
@@ -46,7 +48,7 @@ function nodeNameFor(folder: string): string {
 function writeConfiguration(
   folder: string,
   settings: Record<string, string | number>,
-  advancedConfig?: string,
+  { advancedConfig, plugins = [] }: RabbitOptions,
 ): void {
   const shared = (name: string) => readFileSync(inCheckout('rabbitmq', name), 'utf8');
   const write = (name: string, text: string) => {
@@ -62,7 +64,7 @@ function writeConfiguration(
   );
   write('advanced.config', advancedConfig ?? shared('advanced.config'));
   // Without the Prometheus plugin, which would need one more port for each private broker.
-  write('enabled_plugins', '[rabbitmq_management].');
+  write('enabled_plugins', `[${['rabbitmq_management', ...plugins].join(',')}].`);
 }
 
 async function probe({ url, managementUrl }: BrokerAddress): Promise<void> {
@@ -93,7 +95,7 @@ export async function startRabbit(options: RabbitOptions = {}): Promise<Rabbit> 
     default_pass: password,
     ...options.settings,
   };
-  writeConfiguration(folder, settings, options.advancedConfig);
+  writeConfiguration(folder, settings, options);
   writeFileSync(join(folder, '.erlang.cookie'), password, { mode: 0o600 });
 
   const env = {

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../config/error';
 import type { Settings } from '../config/settings';
 import type { Database } from '../database/database';
-import { describeError, isContention, isUnavailable, serverError } from '../database/errors';
+import { describeError, isContention, isUnavailable } from '../database/errors';
+import { urlRemedy } from '../database/url-remedy';
 import { checkIntent } from './doctor/check-intent';
 import { admit } from './doctor/check-rows';
 import { checkRules } from './doctor/check-rules';
@@ -38,7 +39,7 @@ export async function prepareRules({ db, settings, applyMigrations, log }: Prepa
   return ruleSetOf(db, settings, rules);
 }
 
-/** Outwaits an outage, but not a wrong password. Resolves to nothing if the signal comes first. */
+/** Outwaits an outage, but not a wrong password or certificate. Resolves to nothing if the signal comes first. */
 export async function onceDatabaseAnswers<T>(
   work: () => Promise<T>,
   problems: Problems,
@@ -50,11 +51,8 @@ export async function onceDatabaseAnswers<T>(
       problems.report('postgres', undefined);
       return result;
     } catch (error) {
-      if (/^(28|3D000)/.test(serverError(error)?.code ?? '')) {
-        throw new ConfigError(
-          `DATABASE_URL: The server refuses it: ${describeError(error)}. Check its user, password and database.`,
-        );
-      }
+      const remedy = urlRemedy(error);
+      if (remedy) throw new ConfigError(`DATABASE_URL does not work: ${describeError(error)}. ${remedy}`);
       if (!isUnavailable(error) && !isContention(error)) throw error;
       problems.report('postgres', describeError(error));
       await sleep(RETRY_MS);

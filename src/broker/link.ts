@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type AmqpConnectionManager } from 'amqp-connection-manager';
 import type { Channel, ChannelModel, ConfirmChannel } from 'amqplib';
 import { brokerNames, type BrokerNames } from './names';
+import { explainFailure, optionsIn, type Failure } from './url';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const RECONNECT_MS = 250;
@@ -24,6 +25,8 @@ export interface LinkOptions {
 export class Link extends EventEmitter<{ change: [] }> {
   /** Why nothing can be published now. */
   problem: string | undefined = 'not connected yet';
+  /** Why the last connection was lost or not made. */
+  failure: Failure | undefined;
   readonly names: BrokerNames;
   private readonly namespace: string | undefined;
   private readonly manager: AmqpConnectionManager;
@@ -36,21 +39,30 @@ export class Link extends EventEmitter<{ change: [] }> {
     super();
     this.namespace = namespace;
     this.names = brokerNames(namespace);
-    const connectionOptions = {
-      noDelay: true,
-      timeout: CONNECT_TIMEOUT_MS,
-      clientProperties: { connection_name: name },
-      signal: this.socketAbort.signal,
-    };
-    const lose = ({ err }: { err?: Error }): void => {
+    const currentSignal = (): AbortSignal => this.socketAbort.signal;
+    const node = (url: string) => ({
+      url,
+      connectionOptions: {
+        ...optionsIn(url),
+        noDelay: true,
+        timeout: CONNECT_TIMEOUT_MS,
+        clientProperties: { connection_name: name },
+        get signal() {
+          return currentSignal();
+        },
+      },
+    });
+    const lose = ({ err, url }: { err?: Error; url?: unknown }): void => {
       // amqplib only half-closes a socket that it gives up, which on a dead link stays open for minutes.
       this.socketAbort.abort();
       this.socketAbort = new AbortController();
-      connectionOptions.signal = this.socketAbort.signal;
-      this.change(`not connected: ${describeFailure(err)}`);
+      this.failure = explainFailure(err, typeof url === 'string' ? url : undefined);
+      const { cause, fix } = this.failure;
+      this.change(`not connected: ${cause}${fix ? `. ${fix.replace(/\.$/, '')}` : ''}`);
     };
-    this.manager = connect(urls, {
-      connectionOptions,
+    this.manager = connect(null, {
+      // Asked before each round of the nodes, so a renewed certificate is read at the next reconnect.
+      findServers: () => Promise.resolve(urls).then((all) => all.map(node)),
       heartbeatIntervalInSeconds: heartbeatSeconds,
       reconnectTimeInSeconds: RECONNECT_MS / 1000,
     });
@@ -121,15 +133,4 @@ export async function closeChannel(channel: Channel): Promise<void> {
 function withoutCrashes<C extends Channel>(channel: C): C {
   channel.on('error', () => undefined);
   return channel;
-}
-
-function describeFailure(error: NodeJS.ErrnoException | undefined): string {
-  // A host with several addresses fails with an AggregateError, which has a code and an empty message.
-  const text = [error?.message, error?.code].find(Boolean) ?? 'closed by the broker';
-  if (/ACCESS.REFUSED/.test(text))
-    return 'RabbitMQ refused the login. Check the user and password in the URL';
-  if (/Expected ConnectionOpenOk|NOT.ALLOWED/.test(text)) {
-    return 'RabbitMQ refused the vhost. Check that the vhost in the URL exists and that the user has permissions on it';
-  }
-  return text;
 }

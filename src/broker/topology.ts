@@ -70,7 +70,7 @@ export async function declareTopology(link: Link, declarations: Declaration[]): 
         await declaration.declare(channel);
         await declaration.bind?.(channel);
       } catch (error) {
-        refusals.push(explainRefusal(link.names, declaration, error));
+        refusals.push(explainLimit(error, declarations) ?? explainRefusal(link.names, declaration, error));
         channel = await link.openChannel();
       }
     }
@@ -78,6 +78,28 @@ export async function declareTopology(link: Link, declarations: Declaration[]): 
     await closeChannel(channel);
   }
   return refusals;
+}
+
+/**
+ * Rejects where it is missing or has other arguments, and changes nothing. Declaring what exists is the only way
+ * to compare its arguments over AMQP.
+ */
+export async function compare(channel: Channel, declaration: Declaration): Promise<void> {
+  const { kind, name } = declaration;
+  await (kind === 'queue' ? channel.checkQueue(name) : channel.checkExchange(name));
+  await declaration.declare(channel);
+}
+
+function explainLimit(error: unknown, declarations: Declaration[]): Refusal | undefined {
+  const [, scope, limit] = /queue limit in (vhost|cluster).* \((\d+)\) is reached/.exec(String(error)) ?? [];
+  if (!limit) return undefined;
+  // One more exists while someone reads the parked queue.
+  const needed = declarations.filter(({ kind }) => kind === 'queue').length + 1;
+  const setting = scope === 'vhost' ? "The vhost's max-queues" : 'The cluster_queue_limit';
+  return {
+    message: `${setting} is ${limit}, and order-timeout needs ${needed} queues beside those of other applications.`,
+    fix: 'Raise the limit.',
+  };
 }
 
 /** Throws `error` again unless it is the broker refusing this declaration. */

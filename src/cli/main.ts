@@ -4,6 +4,7 @@ import { ActRefusal } from '../admin/acts/act';
 import { ConfigError } from '../config/error';
 import { description, version } from '../config/manifest';
 import { describeError, isUnavailable, serverError } from '../database/errors';
+import { urlRemedy } from '../database/url-remedy';
 import { doctorCommand } from './doctor';
 import { explainCommand } from './explain';
 import { fireCommand } from './fire';
@@ -57,6 +58,8 @@ program.parseAsync().catch((error: unknown) => {
 
 function explain(error: unknown): string {
   if (error instanceof ConfigError || error instanceof ActRefusal) return error.message;
+  const remedy = urlRemedy(error);
+  if (remedy) return `DATABASE_URL does not work: ${describeError(error)}. ${remedy}`;
   if (isUnavailable(error))
     return `${describeError(error)}\nCheck DATABASE_URL, and that the database is running.`;
   if (serverError(error)) return `The database answered: ${describeError(error)}`;

@@ -65,8 +65,11 @@ export const RETRY_CLAIM_MS = 2 * STOCK_QUEUE_MS;
 /** How often a replica looks for rows that another has set aside, or whose back-off an operator has ended. */
 export const RETRY_POLL_MS = 3000;
 
-/** Each rule can use its lanes, its wake-ups' batch and three retries at once, and must never wait for another's. */
-export const CONNECTIONS = { shared: 4, perRule: LANES + 4 };
+/**
+ * Each rule can use its lanes, its wake-ups' batch and three retries at once, and must never wait for another's.
+ * Under a `connection_limit`, HTTP requests get `requestShare` of it.
+ */
+export const CONNECTIONS = { shared: 4, perRule: LANES + 4, requestShare: 0.25 };
 
 /** Without the sweep, nothing else notices a timeout that was lowered, so a wake-up waits no longer than this. */
 export const REREAD_TIMEOUT_MS = 15_000;

@@ -47,10 +47,14 @@ export interface TransactionOptions {
 
 export interface DatabaseOptions {
   connections?: number;
+  /** The part of the URL's `connection_limit` that this pool may take, where a process has several. */
+  share?: number;
   namespace?: string;
 }
 
 export interface Database extends Sql {
+  /** The URL's `connection_limit`. */
+  readonly connectionLimit: number | undefined;
   transaction<T>(work: (tx: Transaction) => Promise<T>, options?: TransactionOptions): Promise<T>;
   /** The names of the migrations that it lacks. Throws a `ConfigError` where this version cannot work with it. */
   pendingMigrations(): Promise<string[]>;

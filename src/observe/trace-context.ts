@@ -45,5 +45,6 @@ function parse(traceparent: string, tracestate: string | undefined): SpanContext
 
 /** Some AMQP clients, such as .NET's, send a header's text as bytes. */
 function textOf(header: unknown): string {
-  return typeof header === 'string' || Buffer.isBuffer(header) ? header.toString().trim() : '';
+  const text = ArrayBuffer.isView(header) ? new TextDecoder().decode(header as Uint8Array) : header;
+  return typeof text === 'string' ? text.trim() : '';
 }

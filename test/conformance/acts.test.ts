@@ -76,7 +76,7 @@ onEachDatabase((env) => {
       const [id, paid] = [await waiting(), await shop.order({ method: rule, age: 60, status: 1 })];
 
       const answers = await Promise.all(
-        [1, 2].map(() => act(`rules/${rule}/${id}/fire`, { reason: 'asked' })),
+        [1, 2, 3].map(() => act(`rules/${rule}/${id}/fire`, { reason: 'asked' })),
       );
       const refused = await act(`rules/${rule}/${paid}/fire`);
 

@@ -5,11 +5,11 @@ import { endBackOff } from '../../src/admin/repair/retry-rows';
 import { parseSettings } from '../../src/config/load-settings';
 import { openDatabase } from '../../src/database/open';
 import { storeParked } from '../../src/database/parked-messages';
-import { readLiveReplicas, recordHeartbeat, removeReplica } from '../../src/database/replicas';
+import { pruneReplicas, readLiveReplicas, recordHeartbeat, removeReplica } from '../../src/database/replicas';
 import { deleteCalls, endClaims, readCalls } from '../../src/events/calls/call-records';
 import { giveBackRows, storeVerdict } from '../../src/events/claim-rows';
 import { recordFailedAttempts, removeDelivered, restWebhook } from '../../src/events/deliveries';
-import { markPaidLate, pruneMarks, readHistoryRange } from '../../src/events/late-payments/closes';
+import { markPaidLate, pruneMarks } from '../../src/events/late-payments/closes';
 import { markUnrouted, removeRelayed } from '../../src/events/outbox';
 import { endRetries, nextRetries } from '../../src/firing/claim-retries';
 import { pruneHistory, pruneHolds, pruneMarkers } from '../../src/firing/prune';
@@ -296,7 +296,7 @@ onEachDatabase((env) => {
   test('a late payment is marked once, for the latest close of its row', async () => {
     await addHistory(2, 60);
     const [latest] = await addHistory(2, 30);
-    const range = await readHistoryRange(db);
+    const range = { afterId: 0n, lastId: BigInt(latest) };
 
     expect(await atOnce(() => db.transaction((tx) => markPaidLate(tx, 'close', ['1'], range)))).toMatchObject(
       [{ rowId: '1' }],
@@ -334,6 +334,7 @@ onEachDatabase((env) => {
     await env.sql(`UPDATE ${env.own('replicas')} SET seen_at = ${env.ago(DAY_S)}`);
 
     await recordHeartbeat(db, live, replica);
+    await pruneReplicas(db);
 
     expect([await readLiveReplicas(db), await column('id', 'replicas')]).toEqual([[replica], [live]]);
     await removeReplica(db, live);

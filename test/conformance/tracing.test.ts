@@ -98,6 +98,7 @@ onEachDatabase((env) => {
       return { status: sent(path, JSON.parse(body).id).length === 1 ? 500 : 202 };
     });
     await start({ sweep: 'off', drain: 'off' });
+    await eventually(() => env.depth('order-timeout.wait.1s').then(() => true));
     events = await watchEvents(env);
   });
   afterAll(async () => {

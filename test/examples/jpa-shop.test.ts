@@ -34,7 +34,7 @@ beforeAll(async () => {
     username: role,
     password: randomBytes(8).toString('hex'),
   });
-  const [create, ...grants] = sqlFromGuide('The least grants')
+  const [create, ...grants] = sqlFromGuide('The least grants', 'connections')
     .replaceAll(/\bcloser\b/g, role)
     .replace('change-me', url.password)
     .split(';');

@@ -8,6 +8,7 @@ import {
   startDaemon,
   temporaryFolder,
 } from '../../scripts/servers';
+import { expectRefusal } from '../connections/outcomes';
 import { eventually, firingOf, MESSAGES_ONLY, openShop, useEnvironment, type Environment } from '../support';
 import { loadExample, readExample, serveExample } from './example';
 
@@ -26,7 +27,7 @@ function usePgbouncer(env: Environment) {
     writeFileSync(join(folder, 'users.txt'), `"${server.username}" "${server.password}"\n`);
     const settings = [
       '[databases]',
-      `* = host=${server.hostname} port=${server.port}`,
+      `${server.pathname.slice(1)} = host=${server.hostname} port=${server.port}`,
       '[pgbouncer]',
       'listen_addr = 127.0.0.1',
       `listen_port = ${port}`,
@@ -145,4 +146,15 @@ describe('with ?schema= and a namespace', () => {
     expect(JSON.stringify(service.logs)).not.toContain('no answer from the database');
     expect(await queryOnce(pooler.url, 'SHOW search_path')).toEqual([{ search_path: '"$user", public' }]);
   });
+});
+
+describe('a wrong URL', () => {
+  const pooler = usePgbouncer(useEnvironment());
+  const url = (parts) => Object.assign(new URL(pooler.url), parts).href;
+
+  test('a database that pgbouncer does not know stops the service', () =>
+    expectRefusal(url({ pathname: '/mistyped' }), /no such database: mistyped.*Check its user/s));
+
+  test('so does a wrong password', () =>
+    expectRefusal(url({ password: 'not-the-one' }), /authentication failed.*Check its user/s));
 });

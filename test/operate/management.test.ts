@@ -40,6 +40,19 @@ test('a policy that changes nothing of ours is no finding', async () => {
   await env.management(`/api/policies/${env.vhost}/harmless`, { method: 'DELETE' });
 });
 
+test("no limit on deliveries, and a hosted broker's cap on length, are no findings", async () => {
+  const definition = { 'delivery-limit': -1, 'max-length': 8_000_000, overflow: 'reject-publish' };
+  await setPolicy('policies', 'hosted', definition);
+  await eventually(async () =>
+    expect(await env.management(`/api/queues/${env.vhost}/order-timeout.close`)).toMatchObject({
+      effective_policy_definition: definition,
+    }),
+  );
+
+  expect(await warnings()).toEqual([]);
+  await env.management(`/api/policies/${env.vhost}/hosted`, { method: 'DELETE' });
+});
+
 test('doctor names a policy and an operator policy, each with what it does and its fix', async () => {
   await setPolicy('policies', 'broad', { 'message-ttl': 60_000, overflow: 'drop-head' });
   await setPolicy('operator-policies', 'cap', { 'max-length': 20_000 }, 'close|parked');

@@ -14,7 +14,11 @@ interface CommandOptions {
   cwd?: string;
 }
 
-export type ServeOptions = CommandOptions & { args?: string[]; ready?: boolean };
+export type ServeOptions = CommandOptions & {
+  args?: string[];
+  ready?: boolean;
+  command?: [string, ...string[]];
+};
 export type CliOptions = CommandOptions;
 
 function prepareFolder({ config, cwd }: CommandOptions) {

@@ -16,6 +16,10 @@ import { findRepeat, recordAct } from './record-act';
 /** `under_way`: the shop's endpoint has been asked, and has not finished. */
 export type FireResult = 'fired' | 'under_way';
 
+/** An attempt passes over a locked row, and a second request for the same row locks it for a moment. */
+const TRIES = 4;
+const BEING_CONFIRMED = ['asking', 'confirmed'] as const;
+
 interface Request {
   id: string;
   /** By the database's clock. */
@@ -24,7 +28,7 @@ interface Request {
 
 /**
  * Fires the rule for a row without waiting for its deadline. It goes the way of any firing: `when` is judged under
- * the row's lock, `confirm` is asked, and the brake counts it. It tries once, and throws an `ActRefusal` if that fails.
+ * the row's lock, `confirm` is asked, and the brake counts it. It throws an `ActRefusal` if that fails.
  */
 export async function fireNow(
   engine: Engine,
@@ -36,13 +40,16 @@ export async function fireNow(
   const ahead = dueNow(rule);
   const request = await withLockedRow(db, ahead, typedId, (tx, id) => accept(tx, ahead, typedId, id, origin));
   if (await hasFired(db, rule, request)) return 'fired';
-  await attempt(engine, ahead, request.id);
-  if (await hasFired(db, rule, request)) return 'fired';
-  // The lock outwaits a replica that has taken the row first.
-  const obstacle = await withLockedRow(db, ahead, request.id, (tx) => findObstacle(tx, ahead, request.id));
-  if (await hasFired(db, rule, request)) return 'fired';
-  if (obstacle) throw obstacle;
-  return 'under_way';
+  for (let tries = 1; ; tries++) {
+    await attempt(engine, ahead, request.id);
+    if (await hasFired(db, rule, request)) return 'fired';
+    // The lock outwaits a replica that has taken the row first.
+    const obstacle = await withLockedRow(db, ahead, request.id, (tx) => findObstacle(tx, ahead, request.id));
+    if (await hasFired(db, rule, request)) return 'fired';
+    if (obstacle === 'under_way') return obstacle;
+    if (obstacle !== 'was_locked') throw obstacle;
+    if (tries === TRIES) throw notFired(rule, request.id, ROW_IS_LOCKED);
+  }
 }
 
 /** The rule with every deadline reached. A row that has none counts as due at this moment. */
@@ -67,7 +74,8 @@ async function accept(
   if (id === undefined) throw noSuchRow(rule, typedId);
   const { nowMs } = await requireOpenRow(tx, rule, id);
   if (await isRulePaused(tx, rule)) throw pausedRefusal(rule);
-  await tx.models.hold.deleteMany({ where: { rule: rule.name, rowId: id } });
+  const where = { rule: rule.name, rowId: id, state: { notIn: [...BEING_CONFIRMED] } };
+  await tx.models.hold.deleteMany({ where });
   await recordAct(tx, { kind: 'fire', rule: rule.name, rowId: id }, origin);
   return { id, askedAtMs: nowMs };
 }
@@ -91,15 +99,19 @@ async function hasFired(db: Database, { name, dialect }: Rule, { id, askedAtMs }
   return firings.length > 0;
 }
 
-/** Why the row has not fired. Nothing where an endpoint is still at work on it. */
-async function findObstacle(tx: Transaction, rule: Rule, id: string): Promise<ActRefusal | undefined> {
+/** Why the row has not fired. After `was_locked`, nothing is in the way of another attempt. */
+async function findObstacle(
+  tx: Transaction,
+  rule: Rule,
+  id: string,
+): Promise<ActRefusal | 'under_way' | 'was_locked'> {
   const where = { rule: rule.name, rowId: id };
   const hold = await tx.models.hold.findFirst({
     where,
     select: { state: true, reason: true, postponedUntil: true },
   });
-  if (hold?.state === 'asking' || hold?.state === 'confirmed' || (await isBeingCalled(tx, rule, id)))
-    return undefined;
+  if (BEING_CONFIRMED.some((state) => state === hold?.state) || (await isBeingCalled(tx, rule, id)))
+    return 'under_way';
   if (await isRulePaused(tx, rule)) return pausedRefusal(rule);
   try {
     await requireOpenRow(tx, rule, id);
@@ -109,7 +121,13 @@ async function findObstacle(tx: Transaction, rule: Rule, id: string): Promise<Ac
   }
   const postponed = hold?.state === 'skipped' && hold.postponedUntil !== null;
   const cause = postponed ? 'someone postponed it meanwhile' : (hold?.reason ?? ROW_IS_LOCKED);
-  return new ActRefusal('not_fired', `${rule.name} did not fire for ${quote(id)}: ${cause}`);
+  if (cause !== ROW_IS_LOCKED) return notFired(rule, id, cause);
+  await tx.models.hold.deleteMany({ where });
+  return 'was_locked';
+}
+
+function notFired({ name }: Rule, id: string, cause: string): ActRefusal {
+  return new ActRefusal('not_fired', `${name} did not fire for ${quote(id)}: ${cause}`);
 }
 
 function pausedRefusal({ name }: Rule): ActRefusal {

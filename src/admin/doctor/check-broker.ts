@@ -2,7 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { ConfirmChannel } from 'amqplib';
 import { closeChannel, Link } from '../../broker/link';
-import { explainRefusal, permissionsRemedy, topology, type Declaration } from '../../broker/topology';
+import {
+  compare,
+  explainRefusal,
+  permissionsRemedy,
+  topology,
+  type Declaration,
+} from '../../broker/topology';
 import type { WaitQueues } from '../../broker/wait-queues';
 import type { Finding } from '../../rules/finding';
 
@@ -30,13 +36,9 @@ export async function checkBroker(
           ...(await checkTopology(link, topology(link.names, waitQueues))),
         ];
       } else {
-        const fix = 'Check AMQP_URL, and that RabbitMQ is running.';
-        connections.push({
-          level: 'fatal',
-          subject,
-          message: `${host} is ${link.problem ?? 'not connected'}.`,
-          fix,
-        });
+        const { cause = 'no answer', fix = 'Check AMQP_URL, and that RabbitMQ is running.' } =
+          link.failure ?? {};
+        connections.push({ level: 'fatal', subject, message: `${host} is not connected: ${cause}.`, fix });
       }
     } finally {
       await link.close();
@@ -80,17 +82,12 @@ async function checkPermissions(link: Link): Promise<Finding> {
   };
 }
 
-/** Declaring what exists changes nothing, and is the only way to compare its arguments over AMQP. */
 async function checkTopology(link: Link, declarations: Declaration[]): Promise<Finding[]> {
   const findings: Finding[] = [];
   const missing: string[] = [];
   for (const declaration of link.problem ? [] : declarations) {
-    const { kind, name } = declaration;
-    const refusal = await refusalOf(link, async (channel) => {
-      await (kind === 'queue' ? channel.checkQueue(name) : channel.checkExchange(name));
-      await declaration.declare(channel);
-    });
-    if (refusal?.code === NOT_FOUND) missing.push(name);
+    const refusal = await refusalOf(link, (channel) => compare(channel, declaration));
+    if (refusal?.code === NOT_FOUND) missing.push(declaration.name);
     else if (refusal)
       findings.push({ level: 'fatal', subject, ...explainRefusal(link.names, declaration, refusal) });
   }

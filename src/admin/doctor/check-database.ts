@@ -1,7 +1,9 @@
 import type { Settings } from '../../config/settings';
+import { CONNECTIONS } from '../../config/tuning';
 import type { ServerFacts } from '../../database/checks';
 import type { Database } from '../../database/database';
 import { describeError, isUnavailable, serverError } from '../../database/errors';
+import { urlRemedy } from '../../database/url-remedy';
 import { ruleDefinitions } from '../../presets/load-rules';
 import type { Finding } from '../../rules/finding';
 import { checkRules } from './check-rules';
@@ -24,6 +26,7 @@ export async function checkDatabase(
     return [
       checkServer(subject, server),
       checkMigrations(subject, server, pending),
+      ...checkConnectionLimit(subject, db.connectionLimit, rules.length),
       ...findings,
       ...(await checkSharing(db, { settings, rules: allBound ? rules : undefined, amqpUrls, migrated })),
     ];
@@ -32,7 +35,7 @@ export async function checkDatabase(
     const fix = isUnavailable(error)
       ? `Check DATABASE_URL's host, port, user, password and database, and that ${product} is running.`
       : `Check that the user in DATABASE_URL ${db.backend.checks.ownAccess(db)}, and that no table is locked.`;
-    return [{ level: 'fatal', subject, message: `${describeError(error)}.`, fix }];
+    return [{ level: 'fatal', subject, message: `${describeError(error)}.`, fix: urlRemedy(error) ?? fix }];
   }
 }
 
@@ -57,4 +60,19 @@ function checkMigrations(subject: string, { user, grantToMigrate }: ServerFacts,
     message: `migrations are pending, and ${user} may not apply them.`,
     fix: `Have an administrator run: ${grantToMigrate}`,
   };
+}
+
+function checkConnectionLimit(subject: string, limit: number | undefined, rules: number): Finding[] {
+  const wanted = Math.ceil(
+    (CONNECTIONS.shared + CONNECTIONS.perRule * rules) / (1 - CONNECTIONS.requestShare),
+  );
+  if (limit === undefined || limit >= wanted) return [];
+  return [
+    {
+      level: 'warning',
+      subject,
+      message: `with connection_limit=${limit}, a row that waits for a lock can make others late.`,
+      fix: `Raise it to ${wanted}, or take it out of DATABASE_URL.`,
+    },
+  ];
 }

@@ -51,19 +51,33 @@ async function checkDeadLetters(
   names: BrokerNames,
   queues: Queue[],
 ): Promise<Finding> {
-  let stuck = queues.filter((queue) => queue.messages_dlx > 0);
-  for (let look = 0; look < FURTHER_LOOKS && stuck.length > 0; look++) {
+  const look = async (): Promise<Queue[]> => {
     await sleep(REFRESH_MS);
+    return readQueues(management, names);
+  };
+  const isCounted = (queue: Queue) => queue.messages_dlx !== undefined;
+  const counted = (queues.some(isCounted) ? queues : await look()).filter(isCounted);
+  if (counted.length === 0)
+    return {
+      level: 'warning',
+      subject,
+      message: 'cannot tell whether dead letters are stuck, because RabbitMQ does not report them.',
+      fix:
+        'Set management_agent.disable_metrics_collector and management.disable_stats to false, or ask the broker: ' +
+        'rabbitmqctl list_queues name messages messages_ready',
+    };
+  let stuck = counted.filter((queue) => queue.messages_dlx);
+  for (let looks = 0; looks < FURTHER_LOOKS && stuck.length > 0; looks++) {
     const before = new Map(stuck.map((queue) => [queue.name, queue.messages_dlx]));
-    stuck = (await readQueues(management, names)).filter(
-      (queue) => queue.messages_dlx >= (before.get(queue.name) ?? Infinity),
+    stuck = (await look()).filter(
+      (queue) => (queue.messages_dlx ?? 0) >= (before.get(queue.name) ?? Infinity),
     );
   }
   if (stuck.length === 0) return { level: 'ok', subject, message: 'no dead letters are stuck.' };
   return {
     level: 'warning',
     subject,
-    message: `dead letters are stuck: ${stuck.map((queue) => `${queue.messages_dlx} in ${queue.name}`).join(', ')}.`,
+    message: `dead letters are stuck: ${stuck.map((queue) => `${queue.messages_dlx ?? 0} in ${queue.name}`).join(', ')}.`,
     fix:
       `Their target is missing, full or without a leader. Check that ${names.closeQueue} is running and bound to ` +
       `${names.expiredExchange}, which "serve" restores, and that the parked queue has room. RabbitMQ then sends ` +

@@ -15,7 +15,8 @@ export const queueSchema = z.object({
   policy: z.string().nullish(),
   operator_policy: z.string().nullish(),
   effective_policy_definition: settings,
-  messages_dlx: z.number().catch(0),
+  /** Missing where the broker collects no metrics, and in a queue's first seconds. */
+  messages_dlx: z.number().optional().catch(undefined),
 });
 
 export type Queue = z.output<typeof queueSchema>;
@@ -43,7 +44,7 @@ export function checkPolicies(queues: Queue[], operatorPolicies: Policy[], vhost
   for (const queue of queues) {
     for (const [key, value] of Object.entries(queue.effective_policy_definition)) {
       const harm = HARMS[key];
-      if (!harm || !prevails(value, queue.arguments[`x-${key}`])) continue;
+      if (!harm || isNoLimit(key, value) || !prevails(value, queue.arguments[`x-${key}`])) continue;
       const { label, remedy } = blame(queue, key, operatorPolicies, vhost);
       const override = overrides.get(label) ?? { keys: new Set(), queues: new Set(), remedy };
       override.keys.add(`${key} = ${String(value)}, which ${harm}`);
@@ -63,6 +64,12 @@ export function checkPolicies(queues: Queue[], operatorPolicies: Policy[], vhost
       fix: remedy,
     };
   });
+}
+
+/** Hosted brokers cap every queue at this length or more. At the cap a publish fails, and the sweep takes over. */
+function isNoLimit(key: string, value: unknown): boolean {
+  if (key === 'delivery-limit') return Number(value) < 0;
+  return key === 'max-length' && Number(value) >= 500_000;
 }
 
 /** Of two numbers RabbitMQ takes the lower, and of two words the policy's. */

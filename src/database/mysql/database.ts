@@ -1,5 +1,6 @@
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
 import type { Database, DatabaseOptions, Sql, Transaction, TransactionOptions } from '../database';
+import { poolSize } from '../pool-size';
 import { mysqlBackend } from './backend';
 import { requireUsableServer } from './check-server';
 import { describeQuery } from './describe-query';
@@ -35,6 +36,7 @@ export class MysqlDatabase implements Database {
   readonly own: MysqlOwnTables;
   readonly namespace: string | undefined;
   readonly shopSchema = undefined;
+  readonly connectionLimit: number | undefined;
   private readonly address: Address;
   private readonly pool: Pool;
   private readonly prisma: PrismaClient;
@@ -44,10 +46,11 @@ export class MysqlDatabase implements Database {
     options: DatabaseOptions & { statementTimeoutMs?: number } = {},
   ) {
     this.address = readAddress(url);
+    this.connectionLimit = this.address.connections;
     this.namespace = options.namespace;
     this.own = mysqlOwnTables(options.namespace);
     this.pool = new Pool(this.address, {
-      size: this.address.connections ?? options.connections ?? 10,
+      size: poolSize(options, this.address.connections),
       statementTimeoutMs: options.statementTimeoutMs,
       rewrite: (sql) => (sql.startsWith(RAW) ? sql : inNamespace(sql, this.own)),
     });

@@ -1,6 +1,6 @@
 import type { ConnectionConfig } from 'mariadb';
-import { readFileSync } from 'node:fs';
 import { ConfigError, quote } from '../../config/error';
+import { positive, readNamedFile } from '../../config/url-parameters';
 
 export interface Address {
   /** Of a Unix socket, which then takes the place of the host and port. */
@@ -79,14 +79,7 @@ function tlsMode(given: Map<string, string>): TlsMode {
 
 function tlsOptions(mode: TlsMode, host: string, given: Map<string, string>): ConnectionConfig['ssl'] {
   if (mode === 'disabled') return false;
-  const file = (name: string): Buffer | undefined => {
-    const path = given.get(name);
-    try {
-      return path === undefined ? undefined : readFileSync(path);
-    } catch (error) {
-      throw new ConfigError(`The file in DATABASE_URL's ${name} cannot be read: ${(error as Error).message}`);
-    }
-  };
+  const file = (name: string) => readNamedFile(`DATABASE_URL's ${name}`, given.get(name));
   // Prisma means the CA by `sslcert`; beside a key, it is the client's certificate.
   const files = given.has('sslkey')
     ? { ca: file('sslca'), cert: file('sslcert'), key: file('sslkey') }
@@ -110,8 +103,4 @@ function plain(name: string): string {
 /** A % that starts no escape stands for itself. */
 function decode(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
-}
-
-function positive(text: string | undefined): number | undefined {
-  return Number(text) > 0 ? Number(text) : undefined;
 }

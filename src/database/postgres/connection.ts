@@ -1,8 +1,6 @@
 import { Client, type ClientConfig, type QueryConfig } from 'pg';
 
-export const CONNECT_TIMEOUT_MS = 3000;
-
-/** A connection that gives up on a server that will not take it, and whose loss cannot end the process. */
+/** A connection whose loss cannot end the process. */
 export class Connection extends Client {
   /** The backend's pid, as told at the login. A pooler makes one up. */
   declare readonly processID: number;
@@ -10,8 +8,8 @@ export class Connection extends Client {
   declare readonly readyForQuery: boolean;
   private lastStatement: string | undefined;
 
-  constructor(config?: ClientConfig) {
-    super({ ...config, keepAlive: true, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
+  constructor(config: ClientConfig) {
+    super({ ...config, keepAlive: true });
     // The same error rejects the query under way.
     this.on('error', () => undefined);
     const query = this.query.bind(this) as (...args: unknown[]) => never;

@@ -3,11 +3,12 @@ import type { Database, DatabaseOptions, Transaction, TransactionOptions } from 
 import { NoAnswerError, serverError, WriteInReadError } from '../errors';
 import { Prisma, PrismaClient } from '../generated/client';
 import { ownTables, type OwnTables } from '../own-tables';
+import { poolSize } from '../pool-size';
 import { literal } from '../sql-text';
 import { postgresBackend } from './backend';
 import { migrate, pendingMigrations } from './migrate';
 import { POOL_WAIT_MS, STATEMENT_TIMEOUT_MS, WatchedPool } from './pool';
-import { schemaIn } from './search-path';
+import { Address } from './url';
 
 /** Frees the locks of a frozen or cut-off replica, which would otherwise stall every checkout. */
 const IDLE_IN_TRANSACTION_MS = 3000;
@@ -18,18 +19,21 @@ export class PostgresDatabase implements Database {
   readonly backend = postgresBackend;
   readonly namespace: string | undefined;
   readonly shopSchema: string | undefined;
+  readonly connectionLimit: number | undefined;
   readonly own: OwnTables;
   private readonly pool: WatchedPool;
   private readonly prisma: PrismaClient;
 
   constructor(
     private readonly url: string,
-    { connections = 10, namespace }: DatabaseOptions = {},
+    options: DatabaseOptions = {},
   ) {
-    this.namespace = namespace;
-    this.shopSchema = schemaIn(url);
-    this.own = ownTables(namespace);
-    this.pool = new WatchedPool(url, connections);
+    const address = new Address(url);
+    this.namespace = options.namespace;
+    this.shopSchema = address.schema;
+    this.connectionLimit = address.connections;
+    this.own = ownTables(options.namespace);
+    this.pool = new WatchedPool(address, poolSize(options, address.connections));
     // Given a pool of another copy of pg, as beside an application's own, the adapter would take it for settings.
     const adapter = new PrismaPg({}, { schema: this.own.schema });
     Object.assign(adapter, { externalPool: this.pool });

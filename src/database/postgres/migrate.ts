@@ -2,10 +2,11 @@ import { createHash, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigError } from '../../config/error';
-import { Connection } from './connection';
 import type { Sql } from '../database';
 import { NoAnswerError, serverError } from '../errors';
 import { ownTables } from '../own-tables';
+import { Connection } from './connection';
+import { Address } from './url';
 
 const FOLDER = join(__dirname, '..', '..', '..', 'prisma', 'migrations');
 
@@ -34,10 +35,21 @@ export async function pendingMigrations(sql: Reader): Promise<string[]> {
 /** Applies the pending migrations to the namespace's schema in one transaction, and resolves to their names. */
 export async function migrate(databaseUrl: string, namespace?: string): Promise<string[]> {
   const own = ownTables(namespace);
-  const connection = new Connection({ connectionString: databaseUrl });
+  const address = new Address(databaseUrl);
+  const connection = await address
+    .connect(async () => {
+      const opening = new Connection(address.config);
+      await opening.connect().catch((error: unknown) => {
+        opening.destroy();
+        throw error;
+      });
+      return opening;
+    })
+    .catch((error: unknown) => {
+      throw explain(error, own.schema);
+    });
   const sql = { own, rows: async <Row>(text: string) => (await connection.query(text)).rows as Row[] };
   try {
-    await connection.connect();
     await beginInTurn(connection, own.schema);
     const pending = await pendingMigrations(sql);
     if (!(await hasHistory(sql))) await createHistory(connection, own.schema);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool, type PoolClient } from 'pg';
 import { Connection } from './connection';
 import { readActivity, type Activity } from './read-activity';
+import type { Address } from './url';
 
 export const POOL_WAIT_MS = 10_000;
 export const STATEMENT_TIMEOUT_MS = 30_000;
@@ -12,6 +13,8 @@ const WATCH_MS = 500;
 const ASK_AFTER_MS = 1000;
 /** By then Postgres would have cancelled the statement, and said so. */
 const GIVE_UP_AFTER_MS = STATEMENT_TIMEOUT_MS + 5000;
+
+type Connected = (error: Error | undefined, client: PoolClient | undefined, done: () => void) => void;
 
 interface Silence {
   bytesRead: number;
@@ -30,13 +33,18 @@ export class WatchedPool extends Pool {
   private readonly watch = setInterval(() => this.checkSilence(), WATCH_MS).unref();
   private asking = false;
 
-  constructor(connectionString: string, max: number) {
+  constructor(
+    private readonly address: Address,
+    max: number,
+  ) {
     super({
-      connectionString,
       max,
-      Client: Connection,
-      application_name: 'order-timeout',
-      connectionTimeoutMillis: POOL_WAIT_MS,
+      Client: class extends Connection {
+        constructor() {
+          super({ ...address.config, application_name: 'order-timeout' });
+        }
+      },
+      connectionTimeoutMillis: Math.max(POOL_WAIT_MS, address.config.connectionTimeoutMillis),
       idleTimeoutMillis: 60_000,
     });
     const own = (client: PoolClient): Connection => client as unknown as Connection;
@@ -45,6 +53,19 @@ export class WatchedPool extends Pool {
     this.on('remove', (client) => this.connections.delete(own(client)));
     this.on('acquire', (client) => this.inUse.set(own(client), silenceAt(-1)));
     this.on('release', (_error, client) => this.inUse.delete(own(client)));
+  }
+
+  /** The pool's own `query` asks with a callback. */
+  override connect(): Promise<PoolClient>;
+  override connect(callback: Connected): void;
+  override connect(callback?: Connected): Promise<PoolClient> | undefined {
+    const connected = this.address.connect(() => super.connect());
+    if (!callback) return connected;
+    connected.then(
+      (client) => callback(undefined, client, (error?: Error) => client.release(error)),
+      (error: unknown) => callback(error as Error, undefined, () => undefined),
+    );
+    return undefined;
   }
 
   /** Fails what is under way. Later work connects afresh. */
@@ -76,7 +97,7 @@ export class WatchedPool extends Pool {
     // Asked twice, because a statement may have ended just before the first answer.
     for (let look = 0; look < 2 && lost.length > 0; look++) {
       if (look > 0) await sleep(WATCH_MS, undefined, { ref: false });
-      const activity = await readActivity(this.options.connectionString);
+      const activity = await readActivity(this.address);
       if (activity.kind === 'unreachable' && this.bytesRead() === bytesBefore) this.dropUnused();
       for (const [connection, silence] of silent) {
         // A statement outside a transaction has no time limit, so one that is seen to run may go on.

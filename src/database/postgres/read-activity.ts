@@ -1,6 +1,7 @@
 import type { QueryResult } from 'pg';
-import { CONNECT_TIMEOUT_MS, Connection } from './connection';
 import { serverError } from '../errors';
+import { Connection } from './connection';
+import type { Address } from './url';
 
 /** What a fresh connection finds out about the others. */
 export type Activity =
@@ -22,8 +23,8 @@ const WORKING = `
     WHERE pid <> pg_backend_pid() AND usename = session_user AND datname = current_database()
       AND wait_event_type IS DISTINCT FROM 'Client') AS working`;
 
-export async function readActivity(connectionString: string | undefined): Promise<Activity> {
-  const probe = new Connection({ connectionString, query_timeout: CONNECT_TIMEOUT_MS });
+export async function readActivity({ config }: Address): Promise<Activity> {
+  const probe = new Connection({ ...config, query_timeout: config.connectionTimeoutMillis });
   try {
     await probe.connect();
     const [, result] = (await probe.query(WORKING)) as unknown as QueryResult[];

@@ -4,12 +4,6 @@ interface Scope {
   shopSchema: string | undefined;
 }
 
-/** Prisma's way of saying where an application's tables are. The driver ignores it. */
-export function schemaIn(databaseUrl: string): string | undefined {
-  const schema = new URLSearchParams(/\?.*/s.exec(databaseUrl)?.[0]).get('schema');
-  return schema === null || schema === '' ? undefined : schema;
-}
-
 /** Whether a schema is that of some namespace. The name alone would also fit a shop's `order_timeout_demo`. */
 function isOwnSchema(nameSql: string): string {
   return `(${nameSql} ~ '^order_timeout(_|$)' AND (${nameSql} = 'order_timeout' OR EXISTS (

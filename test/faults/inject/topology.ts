@@ -22,11 +22,16 @@ export const TOPOLOGY_FAULTS: Fault[] = [
   ...['order-timeout', 'order-timeout.expired', 'order-timeout.events'].map((exchange) =>
     deletion(`the exchange ${exchange}`, (vhost) => [`exchanges/${vhost}/${exchange}`]),
   ),
-  deletion("a wait queue's binding", (vhost) =>
-    BUSY_TIMEOUTS.map(
-      (timeout) => `bindings/${vhost}/e/order-timeout/q/order-timeout.wait.${timeout}/${timeout}`,
-    ),
-  ),
+  {
+    // The service binds it again only after minutes. Until then its wake-ups must still be on time.
+    name: "delete a wait queue's binding",
+    async inject({ stage, random }) {
+      const timeout = random.pick(BUSY_TIMEOUTS);
+      const bindings = `bindings/${stage.vhost}/e/order-timeout/q/order-timeout.wait.${timeout}`;
+      await stage.manage(bindings, { method: 'POST', body: { routing_key: timeout } });
+      await stage.manage(`${bindings}/${timeout}`, { method: 'DELETE' });
+    },
+  },
   deletion("the close queue's binding", (vhost) => [
     `bindings/${vhost}/e/order-timeout.expired/q/order-timeout.close/~`,
   ]),
