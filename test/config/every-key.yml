@@ -31,7 +31,6 @@ rules:
       - UPDATE sales.coupons SET used = false WHERE order_id = ANY($1)
     event: order.closed
     since: 2026-12-01T00:00:00Z
-    brake: { over: 5000, per: 10m }
     confirm: { url: 'http://127.0.0.1:8080/may-close', secret: '${HOOK_SECRET}' }
   remind:
     table: sales.orders

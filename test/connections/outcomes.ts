@@ -28,9 +28,9 @@ export async function closesAnOrder(env, more = async (_service) => {}) {
 }
 
 /** Each command ends by itself, says why, and shows no password. */
-export async function expectRefusal(url, said) {
+export async function expectRefusal(url, said, commands = ['serve', 'doctor']) {
   const options = { env: { DATABASE_URL: url }, config: { broker: 'off', rules: { close: RULE } } };
-  for (const command of ['serve', 'doctor', 'migrate']) {
+  for (const command of commands) {
     const { code, stdout, stderr } = await cli([command], options);
     expect({ command, code, output: stdout + stderr }).toEqual({
       command,

@@ -97,7 +97,12 @@ describe('a server without TLS', () => {
     closesAnOrder({ DATABASE_URL: `${plain.databaseUrl}?sslmode=prefer` }));
 
   test('sslmode=require is refused by name', () =>
-    expectRefusal(`${plain.databaseUrl}?sslmode=require`, /has no TLS.*sslmode=disable/s));
+    expectRefusal(`${plain.databaseUrl}?sslmode=require`, /has no TLS.*sslmode=disable/s, [
+      'serve',
+      'doctor',
+      'migrate',
+      'status',
+    ]));
 
   test('a mistyped sslmode is refused by name', () =>
     expectRefusal(`${plain.databaseUrl}?sslmode=verify_full`, /"verify_full".*verify-full/));

@@ -55,7 +55,7 @@ test('an order closes by "set", and can be reopened without releasing its stock 
   await succeeds(...resume);
   await expectShop('1001', 'unpaid', 8);
 
-  await succeeds('fire', '1001', '--rule', 'close-unpaid', '--yes');
+  await succeeds('fire', '1001', '--rule', 'close-unpaid');
   await expectShop('1001', 'closed', 10);
   expect(await env.sql(sqlFromGuide('The orders that the rule closed', 'reopening'))).toHaveLength(2);
   await service.stop();

@@ -27,7 +27,7 @@ function asSettings(part) {
 
 test.each(snippets('yaml'))('the settings in %s are valid (%#)', (_page, code) => {
   const variables = { HOOK_SECRET: SECRET, SHOP_TOKEN: 'token' };
-  expect(() => parseSettings(stringify(asSettings(parse(code))), variables)).not.toThrow();
+  expect(() => parseSettings(stringify(asSettings(parse(code))), { variables })).not.toThrow();
 });
 
 test('every command, flag and npm script in a shell snippet exists', async () => {

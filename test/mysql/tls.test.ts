@@ -69,6 +69,6 @@ describe.each(testedDatabases().filter((name) => name !== 'postgres'))('%s with 
 
   test('a server that takes only TLS is named', async () => {
     await admin('SET GLOBAL require_secure_transport = ON');
-    await expectRefusal(url(''), /ssl-mode=VERIFY_IDENTITY/);
+    await expectRefusal(url(''), /ssl-mode=VERIFY_IDENTITY/, ['serve', 'doctor', 'migrate']);
   });
 });

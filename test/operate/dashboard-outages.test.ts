@@ -42,7 +42,7 @@ async function watch(service) {
     const startMs = performance.now();
     await shows(verdict, text);
     if (process.env.SCREENSHOTS) console.log(`${name}: ${Math.round(performance.now() - startMs)} ms`);
-    expect(await verdict.getAttribute('data-tone')).toBe(tone);
+    await shows(page.locator(`#verdict[data-tone=${tone}]`), text);
     await expectReadable(page, name);
     expect(seen.errors).toEqual([]);
   }

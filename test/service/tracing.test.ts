@@ -93,7 +93,7 @@ describe('with no SDK', () => {
   test('a message that beats its row keeps its trace', async () => {
     await env.publish({ orderId: lastId + 1 }, '', { headers: HEADERS });
     await eventually(async () =>
-      /outcome="not_found"\} [1-9]/.test((await service.request('GET', '/metrics')).text),
+      /outcome="not_found"\} [1-9]/.test((await service.request('GET', '/metrics')).body),
     );
     expect(await eventOf(await order())).toMatchObject(HEADERS);
   });
