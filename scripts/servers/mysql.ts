@@ -39,7 +39,7 @@ export const TEST_MYSQL_SETTINGS = {
 
 const WHAT_TO_INSTALL = `Install one of these, then run the command again:
   for MySQL, without root:     micromamba or conda on PATH, which then fetches it
-  for MariaDB, on Debian:      sudo apt-get install mariadb-server-core
+  for MariaDB, on Debian:      sudo apt-get install mariadb-server-core mariadb-client-core
   for MariaDB, on macOS:       brew install mariadb
 With TEST_DATABASES=postgres, the tests outside test/mysql run without them.`;
 
@@ -51,7 +51,9 @@ interface Programs {
 
 async function findMariadb(): Promise<Programs> {
   const find = () => findOnPath('mariadbd');
-  if (!find()) await debianPackages(['mariadb-server-core']);
+  // mariadb-install-db needs my_print_defaults, which Debian puts with the client.
+  if (!find() || !findOnPath('my_print_defaults'))
+    await debianPackages(['mariadb-server-core', 'mariadb-client-core']);
   return {
     server: find() ?? '/usr/sbin/mariadbd',
     initialize: (options) => run('mariadb-install-db', [...options, '--skip-test-db', '--skip-name-resolve']),

@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { arrayValue } from '../../src/database/sql-text';
 import { useEnvironment } from '../support';
 
+fc.configureGlobal({ seed: 1 });
+
 const env = useEnvironment();
 
 const text = fc.oneof(

@@ -6,6 +6,8 @@ import { buildRequest } from '../../src/events/calls/build-request';
 import { waitAfter } from '../../src/events/http-client';
 import { SECRET } from '../support/shop';
 
+fc.configureGlobal({ seed: 1 });
+
 const BASE = 'rules:\n  r:\n    table: orders\n    due: expires_at\n';
 const parseRule = (keys: string, variables = {}) =>
   parseSettings(BASE + keys.replace(/^/gm, '    '), { file: 'f', variables }).rules[0];

@@ -87,7 +87,7 @@ test('"Paused rules" counts the rules that are paused', async () => {
   const [, expr] = queries.find(([title]) => title === 'Paused rules');
   expect(await values(expr)).toEqual([0]);
 
-  await service.request('POST', '/v1/rules/close/pause', {});
+  await service.request('POST', '/v1/pause', { rule: 'close' });
 
   await eventually(async () => expect(await values(expr)).toEqual([1]), 30_000);
 });

@@ -23,6 +23,6 @@ test('status does not say that orders are closing while no replica runs', async 
 
   expect(await env.cli(['status'])).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/^No order is late yet, but no replica/),
+    stdout: expect.stringMatching(/^Nothing can close: no replica is running/),
   });
 });

@@ -4,8 +4,18 @@ import { join } from 'node:path';
 import { connect, type Channel } from 'amqplib';
 import { version } from '../../package.json';
 import { runCommand } from '../../scripts/command';
-import { callManagement, createDatabase, createVhost, run } from '../../scripts/servers';
+import {
+  callManagement,
+  createDatabase,
+  createMysqlDatabase,
+  createVhost,
+  queryMysqlOnce,
+  queryOnce,
+  startMysql,
+} from '../../scripts/servers';
 import { withServers, type Servers } from '../faults/stage/servers';
+import { dumpMysql, dumpPostgres } from './dump';
+import { leaveRulesUnfinished } from './unfinished-rules';
 import { leaveWorkUnfinished } from './unfinished-work';
 
 const FOLDER = join(__dirname, 'fixtures', version);
@@ -33,12 +43,7 @@ async function record({ postgres, nodes: [broker] }: Servers): Promise<void> {
   });
   await leaveWorkUnfinished({ databaseUrl: database.url, amqpUrl: vhost.url, channel });
 
-  const dump = await run(join(postgres.bin, 'pg_dump'), [
-    '--inserts',
-    '--no-owner',
-    '--no-privileges',
-    database.url,
-  ]);
+  const dump = await dumpPostgres(postgres, database.url);
   type Definitions = Record<'queues' | 'exchanges' | 'bindings', { name: string }[]>;
   const { queues, exchanges, bindings } = (await callManagement(
     broker.managementUrl,
@@ -51,21 +56,41 @@ async function record({ postgres, nodes: [broker] }: Servers): Promise<void> {
 
   mkdirSync(FOLDER, { recursive: true });
   cpSync(join(__dirname, 'order-timeout.yml'), join(FOLDER, 'order-timeout.yml'));
-  // Without comments and psql's own commands, any client can restore it.
-  writeFileSync(
-    join(FOLDER, 'database.sql'),
-    dump
-      .replace(/^(--|\\).*\n/gm, '')
-      .replace(/\n{2,}/g, '\n')
-      .trimStart(),
-  );
+  writeFileSync(join(FOLDER, 'database.sql'), dump);
   writeFileSync(join(FOLDER, 'topology.json'), JSON.stringify({ queues, exchanges, bindings }));
   writeFileSync(join(FOLDER, 'messages.json'), JSON.stringify(messages));
+}
+
+/** MariaDB's dump is the one that every flavour can restore. */
+async function recordRules({ postgres }: Servers): Promise<void> {
+  const mysql = await startMysql({ flavour: 'mariadb' });
+  const [onPostgres, onMysql] = await Promise.all([
+    createDatabase(postgres.url),
+    createMysqlDatabase(mysql.url),
+  ]);
+  await Promise.all([
+    leaveRulesUnfinished({
+      databaseUrl: onPostgres.url,
+      prefix: 'order_timeout.',
+      instant: 'timestamptz',
+      sql: (text) => queryOnce(onPostgres.url, text),
+    }),
+    leaveRulesUnfinished({
+      databaseUrl: onMysql.url,
+      prefix: 'order_timeout_',
+      instant: 'timestamp',
+      sql: (text) => queryMysqlOnce(onMysql.url, text),
+    }),
+  ]);
+  cpSync(join(__dirname, 'rules.yml'), join(FOLDER, 'rules.yml'));
+  writeFileSync(join(FOLDER, 'rules.postgres.sql'), await dumpPostgres(postgres, onPostgres.url));
+  writeFileSync(join(FOLDER, 'rules.mysql.sql'), await dumpMysql(onMysql.url));
+  await mysql.stop();
 }
 
 runCommand(async () => {
   if (existsSync(FOLDER))
     throw new Error(`${FOLDER} exists. A fixture never changes; raise the version first.`);
-  await withServers({}, record);
+  await withServers({}, (servers) => record(servers).then(() => recordRules(servers)));
   return 0;
 });

@@ -16,7 +16,7 @@ interface Installation {
   channel: Channel;
 }
 
-/** Uses the service until every one of its tables has a row, and stops it with work of every kind waiting. */
+/** Uses the service until every table of the bundled shop, the timers and the events has a row, and stops it with work of every kind waiting. */
 export async function leaveWorkUnfinished({ databaseUrl, amqpUrl, channel }: Installation): Promise<void> {
   const sql = (text: string) => queryOnce(databaseUrl, text);
   const hasRow = async (from: string) => (await sql(`SELECT FROM order_timeout.${from}`)).length > 0;
