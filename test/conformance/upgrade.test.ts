@@ -14,9 +14,9 @@ describe.each(readdirSync(path()).filter((version) => existsSync(path(version, '
       test('its exemption, pause, open call and findings carry over', async () => {
         // On a connection of its own, because a dump changes the session.
         const client = await env.connect();
-        await client.query(
-          read(env.databaseUrl.startsWith('mysql') ? 'rules.mysql.sql' : 'rules.postgres.sql'),
-        );
+        const [{ server }] = await env.sql('SELECT version() AS server');
+        const product = /postgres|mariadb/.exec(server.toLowerCase())?.[0] ?? 'mysql';
+        await client.query(read(`rules.${product}.sql`));
         await env.sql('UPDATE bookings SET status = 4 WHERE id = 4');
         const shop = await startHttpMock();
         const service = await env.serve({ config: read('rules.yml'), env: { HOOK_URL: shop.url } });

@@ -64,7 +64,7 @@ beforeAll(async () => {
   prometheus = await startDaemon('prometheus', flags, {
     cwd: folder,
     logFile: join(folder, 'log'),
-    probe: () => values('1'),
+    probe: () => values('vector(1)'),
   });
 
   // A rate needs a rise between two scrapes.

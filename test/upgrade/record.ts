@@ -12,6 +12,7 @@ import {
   queryMysqlOnce,
   queryOnce,
   startMysql,
+  type MysqlFlavour,
 } from '../../scripts/servers';
 import { withServers, type Servers } from '../faults/stage/servers';
 import { dumpMysql, dumpPostgres } from './dump';
@@ -61,31 +62,24 @@ async function record({ postgres, nodes: [broker] }: Servers): Promise<void> {
   writeFileSync(join(FOLDER, 'messages.json'), JSON.stringify(messages));
 }
 
-/** MariaDB's dump is the one that every flavour can restore. */
 async function recordRules({ postgres }: Servers): Promise<void> {
-  const mysql = await startMysql({ flavour: 'mariadb' });
-  const [onPostgres, onMysql] = await Promise.all([
-    createDatabase(postgres.url),
-    createMysqlDatabase(mysql.url),
-  ]);
-  await Promise.all([
-    leaveRulesUnfinished({
-      databaseUrl: onPostgres.url,
-      prefix: 'order_timeout.',
-      instant: 'timestamptz',
-      sql: (text) => queryOnce(onPostgres.url, text),
-    }),
-    leaveRulesUnfinished({
-      databaseUrl: onMysql.url,
-      prefix: 'order_timeout_',
-      instant: 'timestamp',
-      sql: (text) => queryMysqlOnce(onMysql.url, text),
-    }),
-  ]);
+  const save = (name: string, dump: string) => writeFileSync(join(FOLDER, `rules.${name}.sql`), dump);
+  const onPostgres = async () => {
+    const { url } = await createDatabase(postgres.url);
+    const sql = (text: string) => queryOnce(url, text);
+    await leaveRulesUnfinished({ databaseUrl: url, prefix: 'order_timeout.', instant: 'timestamptz', sql });
+    save('postgres', await dumpPostgres(postgres, url));
+  };
+  const onMysql = async (name: string, flavour: MysqlFlavour) => {
+    const server = await startMysql({ flavour });
+    const { url } = await createMysqlDatabase(server.url);
+    const sql = (text: string) => queryMysqlOnce(url, text);
+    await leaveRulesUnfinished({ databaseUrl: url, prefix: 'order_timeout_', instant: 'timestamp', sql });
+    save(name, await dumpMysql(url));
+    await server.stop();
+  };
+  await Promise.all([onPostgres(), onMysql('mysql', 'mysql-8.4'), onMysql('mariadb', 'mariadb')]);
   cpSync(join(__dirname, 'rules.yml'), join(FOLDER, 'rules.yml'));
-  writeFileSync(join(FOLDER, 'rules.postgres.sql'), await dumpPostgres(postgres, onPostgres.url));
-  writeFileSync(join(FOLDER, 'rules.mysql.sql'), await dumpMysql(onMysql.url));
-  await mysql.stop();
 }
 
 runCommand(async () => {
