@@ -52,6 +52,8 @@ function modelledCatalog(schema: string): string[] {
         `column ${table}.${column} ${native ?? types.get(type) ?? type}${optional ? '' : ' NOT NULL'}`,
       );
       if (/@id\b/.test(rest)) lines.push(`index PRIMARY on ${table} ${column}`);
+      const unique = /@unique\(map: "(\w+)"/.exec(rest)?.[1];
+      if (unique) lines.push(`index ${unique} on ${table} ${column}`);
     }
     for (const [, fields = '', index = 'PRIMARY'] of body.matchAll(/@@\w+\(\[(.*?)\](?:, map: "(\w+)")?/g)) {
       lines.push(

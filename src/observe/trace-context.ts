@@ -45,6 +45,6 @@ function parse(traceparent: string, tracestate: string | undefined): SpanContext
 
 /** Some AMQP clients, such as .NET's, send a header's text as bytes. */
 function textOf(header: unknown): string {
-  const text = ArrayBuffer.isView(header) ? new TextDecoder().decode(header as Uint8Array) : header;
+  const text = ArrayBuffer.isView(header) ? new TextDecoder().decode(header) : header;
   return typeof text === 'string' ? text.trim() : '';
 }

@@ -13,8 +13,7 @@ export async function dumpPostgres({ bin }: Postgres, url: string): Promise<stri
 /** The server's package has no mysqldump. */
 export async function dumpMysql(url: string): Promise<string> {
   const connection = await connectMysql(url);
-  const rows = (sql: string) =>
-    connection.query<unknown[][]>({ sql, rowsAsArray: true, autoJsonMap: false, jsonStrings: true });
+  const rows = (sql: string) => connection.query<unknown[][]>({ sql, rowsAsArray: true, autoJsonMap: false });
   const statements = ['SET foreign_key_checks = 0'];
   for (const [table] of await rows('SHOW TABLES')) {
     const name = connection.escapeId(String(table));
