@@ -52,7 +52,7 @@ export async function onceDatabaseAnswers<T>(
       return result;
     } catch (error) {
       const remedy = urlRemedy(error);
-      if (remedy) throw new ConfigError(`DATABASE_URL does not work: ${describeError(error)}. ${remedy}`);
+      if (remedy) throw new ConfigError(`DATABASE_URL: ${describeError(error)}. ${remedy}`);
       if (!isUnavailable(error) && !isContention(error)) throw error;
       problems.report('postgres', describeError(error));
       await sleep(RETRY_MS);

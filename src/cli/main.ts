@@ -59,7 +59,7 @@ program.parseAsync().catch((error: unknown) => {
 function explain(error: unknown): string {
   if (error instanceof ConfigError || error instanceof ActRefusal) return error.message;
   const remedy = urlRemedy(error);
-  if (remedy) return `DATABASE_URL does not work: ${describeError(error)}. ${remedy}`;
+  if (remedy) return `DATABASE_URL: ${describeError(error)}. ${remedy}`;
   if (isUnavailable(error))
     return `${describeError(error)}\nCheck DATABASE_URL, and that the database is running.`;
   if (serverError(error)) return `The database answered: ${describeError(error)}`;
