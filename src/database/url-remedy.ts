@@ -32,6 +32,9 @@ export function urlRemedy(error: unknown): string | undefined {
       `If the server takes only TLS, put ${spelling.on} in the URL, with ${spelling.ca} for a private CA. ` +
       'Otherwise let this host and user in.'
     );
+  // MariaDB says no more than this where it wants TLS, and so does MySQL for a user with REQUIRE SSL.
+  if (text.includes('(using password:'))
+    return `Check its user and password. If the server takes only TLS, put ${spelling.on} in the URL.`;
   if (/^(28|3D000)/.test(code) || (code === '08P01' && POOLER_REFUSAL.test(text)))
     return 'Check its user, password and database.';
   return undefined;

@@ -1,10 +1,11 @@
 import { startRabbit } from '../../../scripts/servers';
-import { eventually } from '../../support';
+import { eventually, metric } from '../../support';
 import {
   expectDepth,
   expectNoSpinning,
   expectReadiness,
   openShop,
+  PATIENCE_MS,
   QUEUES_ONLY,
   serveThroughProxies,
   useProxiedEnvironment,
@@ -41,6 +42,8 @@ test('the link is cut during a slow batch: no stale acknowledgement, one release
   expect(await shop.expectAllClosed()).toEqual(['message']);
   await expectReadiness(shop.service, 200);
   expect(Buffer.concat(fromBroker).includes('unknown delivery tag')).toBe(false);
+  // The wake-up of a row that was set aside stays in hand until its next look, and a stop would hand it back.
+  await eventually(async () => (await metric(shop.service, 'wake_ups_total', '"done"')) >= 30, PATIENCE_MS);
   expect(await shop.service.stop()).toBe(0);
   await expectDepth(env, 'close', 0);
 });
