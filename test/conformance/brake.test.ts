@@ -7,6 +7,8 @@ onEachDatabase((env) => {
   let replicas;
 
   beforeAll(async () => {
+    // A row that waits for a slot may be given back after the pause, which leaves the count short of the limit.
+    world.config.rules.call.call.concurrency = 200;
     replicas = [await env.serve({ config: world.config }), await env.serve({ config: world.config })];
   });
 

@@ -21,7 +21,7 @@ test('Postgres is down for longer than any retry budget: nothing is dropped or p
   await expectReadiness(shop.service, 503, POSTGRES);
   const order = { items: [{ sku: 'tea', quantity: 1 }] };
   expect((await shop.service.request('POST', '/v1/orders', order)).status).toBe(503);
-  await expectNoSpinning(shop.service, LONGER_THAN_ANY_BUDGET_MS);
+  await expectNoSpinning(shop.service, { durationMs: LONGER_THAN_ANY_BUDGET_MS });
 
   await env.postgresProxy.restore();
   expect(await shop.expectAllClosed()).toEqual(['message']);

@@ -89,10 +89,12 @@ export function expectDepth(env, queue: string, depth: number) {
 }
 
 /** Watches the process for a while: it must stay alive, mostly idle and mostly quiet. */
-export async function expectNoSpinning(service, durationMs = 5000) {
+export async function expectNoSpinning(service, { durationMs = 5000, shareOfCore = 0.2 } = {}) {
   const [before, linesBefore] = [usageOf(service.process.pid), service.logs.length];
   await sleep(durationMs);
   expect((await service.request('GET', '/healthz')).status).toBe(200);
-  expect(usageOf(service.process.pid).processorMs - before.processorMs).toBeLessThan(durationMs / 5);
+  expect(usageOf(service.process.pid).processorMs - before.processorMs).toBeLessThan(
+    durationMs * shareOfCore,
+  );
   expect(service.logs.length - linesBefore).toBeLessThan(5 + durationMs / 1000);
 }
