@@ -1,5 +1,5 @@
 import { startRabbit } from '../../../scripts/servers';
-import { eventually, metric } from '../../support';
+import { eventually, metric, sleep } from '../../support';
 import {
   expectDepth,
   expectNoSpinning,
@@ -42,8 +42,12 @@ test('the link is cut during a slow batch: no stale acknowledgement, one release
   expect(await shop.expectAllClosed()).toEqual(['message']);
   await expectReadiness(shop.service, 200);
   expect(Buffer.concat(fromBroker).includes('unknown delivery tag')).toBe(false);
-  // The wake-up of a row that was set aside stays in hand until its next look, and a stop would hand it back.
-  await eventually(async () => (await metric(shop.service, 'wake_ups_total', '"done"')) >= 30, PATIENCE_MS);
+  // A wake-up whose row was busy stays in hand for up to a second at a time, and a stop would hand it back.
+  await eventually(async () => {
+    const before = await metric(shop.service, 'wake_ups_total');
+    await sleep(3000);
+    return (await metric(shop.service, 'wake_ups_total')) === before;
+  }, PATIENCE_MS);
   expect(await shop.service.stop()).toBe(0);
   await expectDepth(env, 'close', 0);
 });
