@@ -6,7 +6,7 @@ import {
   type Environment,
 } from './config/environment';
 import type { Settings } from './config/settings';
-import { CONNECTIONS } from './config/tuning';
+import { CONNECTIONS, connectionsFor } from './config/tuning';
 import type { Database } from './database/database';
 import { openDatabase } from './database/open';
 import type { Api } from './http/app';
@@ -61,7 +61,7 @@ async function runService(
   const { namespace } = settings;
   // Two pools, so that requests that wait for a locked row cannot take the connections that closing needs.
   const requestDb = openDatabase(databaseUrl, { namespace, share: CONNECTIONS.requestShare });
-  const connections = CONNECTIONS.shared + CONNECTIONS.perRule * ruleDefinitions(requestDb, settings).length;
+  const connections = connectionsFor(ruleDefinitions(requestDb, settings).length);
   const db = openDatabase(databaseUrl, { connections, namespace, share: 1 - CONNECTIONS.requestShare });
   let running: { workers: Workers; api: Api; scrape: () => Promise<string> } | undefined;
   let heartbeat: Heartbeat | undefined;

@@ -71,6 +71,8 @@ export const RETRY_POLL_MS = 3000;
  */
 export const CONNECTIONS = { shared: 4, perRule: LANES + 4, requestShare: 0.25 };
 
+export const connectionsFor = (rules: number): number => CONNECTIONS.shared + CONNECTIONS.perRule * rules;
+
 /** Without the sweep, nothing else notices a timeout that was lowered, so a wake-up waits no longer than this. */
 export const REREAD_TIMEOUT_MS = 15_000;
 

@@ -1,10 +1,8 @@
-import { connect, createServer } from 'node:net';
-import { pipeline } from 'node:stream';
 import { callManagement, createVhost, freePort, startRabbit } from '../../scripts/servers';
 import { checkManagement } from '../../src/admin/doctor/check-management';
 import { createPublisher } from '../../src/broker/client';
 import { brokerNames } from '../../src/broker/names';
-import { eventually, sleep, useEnvironment } from '../support';
+import { eventually, sleep, startProxy, useEnvironment } from '../support';
 import { makeCertificates } from './certificates';
 import { closesAnOrder } from './outcomes';
 
@@ -99,33 +97,22 @@ test('a vhost with too low a max-queues: the number that is named is enough', as
 });
 
 test('an idle replica does not bind its queues again and again', async () => {
-  const proxy = await startRecorder(rabbit.url);
+  const proxy = await startProxy(rabbit.url);
+  let sent = '';
+  proxy.intercept((chunk, from) => {
+    if (from === 'client') sent += chunk.toString('latin1');
+  });
+  const count = (method) => sent.split(method).length - 1;
   const service = await env.serve({ env: { AMQP_URL: proxy.url } });
   await sleep(3000);
-  const [binds, declares] = [proxy.count(QUEUE_BIND), proxy.count(QUEUE_DECLARE)];
-  await eventually(() => expect(proxy.count(QUEUE_DECLARE) - declares).toBeGreaterThan(120));
+  const [binds, declares] = [count(QUEUE_BIND), count(QUEUE_DECLARE)];
+  await eventually(() => expect(count(QUEUE_DECLARE) - declares).toBeGreaterThan(120));
 
   expect(binds).toBeGreaterThan(10);
-  expect(proxy.count(QUEUE_BIND) - binds).toBeLessThanOrEqual(2);
+  expect(count(QUEUE_BIND) - binds).toBeLessThanOrEqual(2);
   await service.stop();
-  proxy.close();
+  await proxy.close();
 });
 
 /** The class and method numbers, and the reserved field after them. */
 const [QUEUE_DECLARE, QUEUE_BIND] = ['\x00\x32\x00\x0a\x00\x00', '\x00\x32\x00\x14\x00\x00'];
-
-/** Counts the methods that clients send to the broker. */
-async function startRecorder(target) {
-  let sent = '';
-  const server = createServer((client) => {
-    const broker = connect(Number(new URL(target).port), '127.0.0.1');
-    client.on('data', (bytes) => (sent += bytes.toString('latin1')));
-    pipeline(client, broker, client, () => undefined);
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  return {
-    url: Object.assign(new URL(target), { port: server.address().port }).href,
-    count: (method) => sent.split(method).length - 1,
-    close: () => server.close(),
-  };
-}

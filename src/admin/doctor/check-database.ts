@@ -1,5 +1,5 @@
 import type { Settings } from '../../config/settings';
-import { CONNECTIONS } from '../../config/tuning';
+import { CONNECTIONS, connectionsFor } from '../../config/tuning';
 import type { ServerFacts } from '../../database/checks';
 import type { Database } from '../../database/database';
 import { describeError, isUnavailable, serverError } from '../../database/errors';
@@ -63,9 +63,7 @@ function checkMigrations(subject: string, { user, grantToMigrate }: ServerFacts,
 }
 
 function checkConnectionLimit(subject: string, limit: number | undefined, rules: number): Finding[] {
-  const wanted = Math.ceil(
-    (CONNECTIONS.shared + CONNECTIONS.perRule * rules) / (1 - CONNECTIONS.requestShare),
-  );
+  const wanted = Math.ceil(connectionsFor(rules) / (1 - CONNECTIONS.requestShare));
   if (limit === undefined || limit >= wanted) return [];
   return [
     {
