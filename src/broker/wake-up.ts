@@ -62,12 +62,7 @@ function jsonContent(json: string): Content {
 }
 
 /** A new wake-up, sent through the public exchange as any order service would. */
-export function firstHop(
-  names: BrokerNames,
-  wakeUp: WakeUp | Content,
-  timeoutMs: number | undefined,
-): Outgoing {
-  const content = 'body' in wakeUp ? wakeUp : contentOf(wakeUp);
+export function firstHop(names: BrokerNames, content: Content, timeoutMs: number | undefined): Outgoing {
   return { exchange: names.exchange, routingKey: timeoutMs ? formatDuration(timeoutMs) : '', ...content };
 }
 
