@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { quote } from '../../config/error';
-import { epochMs } from '../../database/sql-text';
+import { arrayValue, epochMs } from '../../database/sql-text';
 import { deadlineSql, remainingMs, type GivenDeadline } from '../schedule';
 import { readOrder, type Order } from './read-order';
 import { firstDelayMs } from './rules';
@@ -28,9 +28,15 @@ export async function placeOrder(shop: Shop, request: NewOrder): Promise<{ order
     if (!inserted) return undefined;
     const refusal = await moveStock(tx, items, MOVES.reserve);
     if (refusal) throw refusal;
-    await tx.models.orderItem.createMany({
-      data: items.map((item, line) => ({ orderId: id, line, ...item })),
-    });
+    // Not through the model: Prisma takes so long to plan a thousand rows that the stock's locks could time out.
+    await tx.run(
+      `INSERT INTO ${tx.own.orderItems} (order_id, line, sku, quantity)
+       SELECT $1, position - 1, sku, quantity
+       FROM unnest($2::text[], $3::int[]) WITH ORDINALITY AS item(sku, quantity, position)`,
+      id,
+      arrayValue(items.map(({ sku }) => sku)),
+      arrayValue(items.map(({ quantity }) => quantity)),
+    );
     return inserted;
   });
   if (!times) return { order: await repeatOf(shop, id, items), created: false };
