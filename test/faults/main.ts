@@ -2,7 +2,8 @@
 import { Argument, program } from 'commander';
 import { runCommand } from '../../scripts/command';
 import { cases } from './suites/cases';
-import { mutations } from './suites/mutations';
+import { furtherMutations, mutations } from './suites/mutations';
+import { longOnOwnTables, ownTables } from './suites/own-tables';
 import { cluster, long, versions, withDefaults, withQueuesOnly } from './suites/seeded';
 import { soak } from './suites/soak';
 
@@ -12,18 +13,25 @@ const SUITES = {
   cases: () => cases(),
   mutations,
   cluster,
+  postgres: ownTables('postgres'),
+  mysql: ownTables('mysql'),
+  'further-mutations': furtherMutations,
   'cases-full': () => cases({ OUTAGE_ORDERS: '100000' }),
   versions,
   soak,
   long,
+  'long-postgres-set': longOnOwnTables('postgres', 'set'),
+  'long-postgres-call': longOnOwnTables('postgres', 'call'),
+  'long-mysql-set': longOnOwnTables('mysql', 'set'),
+  'long-mysql-call': longOnOwnTables('mysql', 'call'),
 } satisfies Record<string, (seed: string) => Promise<boolean>>;
 
 type Suite = keyof typeof SUITES;
 
 /** The lanes run side by side, as each spends much of its time waiting. A third would starve Postgres on two cores. */
 const SHORT_PASS: Suite[][] = [
-  ['defaults', 'mutations', 'cluster'],
-  ['queues-only', 'cases'],
+  ['defaults', 'mutations', 'cluster', 'postgres'],
+  ['queues-only', 'cases', 'mysql'],
 ];
 
 runCommand(async () => {

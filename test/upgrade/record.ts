@@ -12,9 +12,12 @@ import {
   queryMysqlOnce,
   queryOnce,
   startMysql,
+  startPostgres,
+  startRabbit,
   type MysqlFlavour,
+  type Postgres,
+  type Rabbit,
 } from '../../scripts/servers';
-import { withServers, type Servers } from '../faults/stage/servers';
 import { dumpMysql, dumpPostgres } from './dump';
 import { leaveRulesUnfinished } from './unfinished-rules';
 import { leaveWorkUnfinished } from './unfinished-work';
@@ -35,7 +38,7 @@ async function takeMessages(channel: Channel, queues: string[]) {
   return messages;
 }
 
-async function record({ postgres, nodes: [broker] }: Servers): Promise<void> {
+async function record(postgres: Postgres, broker: Rabbit): Promise<void> {
   const [database, vhost] = await Promise.all([createDatabase(postgres.url), createVhost(broker)]);
   const channel = await (await connect(vhost.url)).on('error', () => undefined).createChannel();
   await callManagement(broker.managementUrl, `policies/${vhost.name}/small`, {
@@ -62,7 +65,7 @@ async function record({ postgres, nodes: [broker] }: Servers): Promise<void> {
   writeFileSync(join(FOLDER, 'messages.json'), JSON.stringify(messages));
 }
 
-async function recordRules({ postgres }: Servers): Promise<void> {
+async function recordRules(postgres: Postgres): Promise<void> {
   const save = (name: string, dump: string) => writeFileSync(join(FOLDER, `rules.${name}.sql`), dump);
   const onPostgres = async () => {
     const { url } = await createDatabase(postgres.url);
@@ -85,6 +88,8 @@ async function recordRules({ postgres }: Servers): Promise<void> {
 runCommand(async () => {
   if (existsSync(FOLDER))
     throw new Error(`${FOLDER} exists. A fixture never changes; raise the version first.`);
-  await withServers({}, (servers) => record(servers).then(() => recordRules(servers)));
+  const [postgres, broker] = await Promise.all([startPostgres(), startRabbit()]);
+  await record(postgres, broker);
+  await recordRules(postgres);
   return 0;
 });

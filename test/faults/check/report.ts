@@ -8,7 +8,7 @@ export function percentile(values: number[], share: number): number {
 
 const seconds = (ms: number) => (ms / 1000).toFixed(2);
 
-function tally(keys: string[]): string {
+export function tally(keys: string[]): string {
   const counts = new Map<string, number>();
   for (const key of keys.toSorted()) counts.set(key, (counts.get(key) ?? 0) + 1);
   return [...counts].map(([key, count]) => `${count} ${key}`).join(', ');
@@ -45,13 +45,11 @@ export function brokenGuarantees({ violations }: Result): string[] {
 
 /** Prints the result, and returns whether every count is 0. */
 export function report(result: Result): boolean {
-  const { scenario, versions, durationMs, seen, stored, violations } = result;
-  const closes = stored.history.filter(({ event }) => event === 'order.closed');
-  const latenessMs = closes.map(
-    ({ orderId, committedAt }) => Number(committedAt) - Number(stored.orders.get(orderId)?.expiresAt),
-  );
+  const { scenario, versions, durationMs, seen, history, summary, violations } = result;
+  const closes = history.filter(({ event }) => event === 'order.closed');
+  const latenessMs = closes.map(({ dueAtMs, committedAtMs }) => committedAtMs - Number(dueAtMs));
   const [p50, p99, longest] = [0.5, 0.99, 1].map((share) => seconds(percentile(latenessMs, share)));
-  const unqueued = stored.history.filter(({ eventId }) => !seen.inQueue.has(eventId));
+  const unqueued = history.filter(({ eventId }) => !seen.inQueue.has(eventId));
   const excuses = unqueued.map(({ eventId, unrouted }) =>
     unrouted
       ? 'had no queue bound'
@@ -61,11 +59,10 @@ export function report(result: Result): boolean {
   );
   const lines = [
     `\n== ${scenario.name}: seed ${scenario.seed}, ${versions}, ${Math.round(durationMs / 1000)} s`,
-    `${stored.orders.size} orders: ${tally([...stored.orders.values()].map(({ status }) => status))}`,
-    `${stored.outcomes.size} payments: ${tally([...stored.outcomes.values()])}`,
-    `${stored.history.length} events; of those not seen in the queue, ${tally(excuses) || 'there are none'}`,
+    ...summary,
+    `${history.length} events; of those not seen in the queue, ${tally(excuses) || 'there are none'}`,
     `Closed by: ${tally(closes.map(({ source }) => source))}`,
-    `Lateness, outages included: p50 ${p50} s, p99 ${p99} s, longest ${longest} s`,
+    `Lateness, outages and bad rows included: p50 ${p50} s, p99 ${p99} s, longest ${longest} s`,
     ...recoveryTable(result),
     ...Object.entries(violations).map(([kind, found]) =>
       `${kind.padEnd(28)}${found.length}  ${found.slice(0, EXAMPLES_SHOWN).join('; ')}`.trimEnd(),

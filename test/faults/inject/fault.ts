@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from '../../support/waiting';
 import type { Random } from '../random';
+import type { Shop } from '../shops/shop';
 import type { Stage } from '../stage/stage';
-import type { Workload } from '../workload/workload';
 
 export interface Scene {
   stage: Stage;
-  workload: Workload;
+  shop: Shop;
   random: Random;
   /** Ids of the events that were relayed before the broker was wiped, and so may have gone with it. */
   wipedEvents: Set<string>;
@@ -15,6 +16,8 @@ export interface Fault {
   name: string;
   /** Only the sweep can make up for it. */
   destroysMessages?: boolean;
+  /** A replica may keep its locks until the database ends its transactions. */
+  cutsOffReplica?: boolean;
   /** Breaks something and resolves when it is back, or, for what the service must mend, at once. */
   inject(scene: Scene): Promise<unknown>;
   /** Rejects until the service has mended it. */
@@ -27,19 +30,30 @@ export function briefOutage(random: Random): Promise<void> {
   return sleep(random.between(500, 2500));
 }
 
-/** Acts while a sale is being closed: its batches are held open, waiting for the stock table. */
-export async function inMidBatch({ stage, workload, random }: Scene, act: () => unknown): Promise<void> {
-  const deadlineMs = await workload.startSale();
+export const WRITES_HISTORY = /INSERT INTO `?order_timeout[._]history/;
+const RELEASES_STOCK = /UPDATE \S*stock\b/;
+export const WAIT_FOR_BATCH_MS = 60_000;
+
+/**
+ * Starts a sale, and acts from its deadline on, at the moment when a replica sends the statement that writes a
+ * batch's history or, with the stock rows locked, the one that releases them. By default the seed chooses which.
+ */
+export async function inMidBatch(
+  { stage, shop, random }: Scene,
+  act: () => unknown,
+  holdingStock = random.between(0, 1) === 1,
+): Promise<void> {
+  const deadlineMs = await shop.startSale();
   await sleep(Math.max(0, deadlineMs - Date.now()));
-  const client = await stage.pool.connect();
-  let acting: unknown;
-  try {
-    await client.query('BEGIN; LOCK order_timeout.stock IN EXCLUSIVE MODE');
-    await sleep(random.between(300, 600));
-    acting = act();
-  } finally {
-    // Ending the connection ends its transaction, even where the fault has killed Postgres.
-    client.release(true);
-  }
-  await acting;
+  const inBatch = new WeakSet<object>();
+  const acting: unknown[] = [];
+  stage.databaseProxy.intercept((chunk, from, link) => {
+    const text = from === 'client' ? chunk.toString('latin1') : '';
+    if (WRITES_HISTORY.test(text) && text.includes(shop.rule)) inBatch.add(link);
+    if (!inBatch.has(link) || (holdingStock && shop.releasesStock && !RELEASES_STOCK.test(text))) return;
+    stage.databaseProxy.intercept();
+    acting.push(act());
+  });
+  await eventually(() => acting.length > 0, WAIT_FOR_BATCH_MS);
+  await Promise.all(acting);
 }

@@ -13,6 +13,7 @@ export const killEveryReplica: Fault = {
 
 export const freezeReplica: Fault = {
   name: 'freeze a replica in mid-batch',
+  cutsOffReplica: true,
   async inject(scene) {
     const replica = scene.random.pick(scene.stage.replicas);
     await inMidBatch(scene, () => {

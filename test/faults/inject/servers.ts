@@ -1,5 +1,6 @@
 import { createVhost } from '../../../scripts/servers';
 import { eventually } from '../../support/waiting';
+import { findRelayed } from '../check/history';
 import { briefOutage, inMidBatch, type Fault, type Scene } from './fault';
 
 function alarm(resource: string, command: string, raised: string, usual: string): Fault {
@@ -22,25 +23,23 @@ function alarm(resource: string, command: string, raised: string, usual: string)
 async function wipeBroker({ stage, random, wipedEvents }: Scene): Promise<void> {
   await stage.broker.wipe();
   await briefOutage(random);
-  const relayed = await stage.sql<{ id: string }>(
-    `SELECT event_id AS id FROM order_timeout.history
-     WHERE fired_at > now() - interval '1 minute'
-       AND id NOT IN (SELECT unnest(history_ids) FROM order_timeout.outbox)`,
-  );
-  for (const { id } of relayed) wipedEvents.add(id);
+  for (const id of await findRelayed(stage.database)) wipedEvents.add(id);
   await stage.broker.start();
   await createVhost(stage.broker, stage.vhost);
 }
 
-export const SERVER_FAULTS: Fault[] = [
-  {
-    name: 'kill -9 Postgres in mid-batch',
-    async inject(scene) {
-      await inMidBatch(scene, () => scene.stage.postgres.kill());
-      await briefOutage(scene.random);
-      await scene.stage.postgres.start();
-    },
+export const killDatabase: Fault = {
+  name: 'kill -9 the database in mid-batch',
+  async inject(scene) {
+    const { databaseServer } = scene.stage;
+    await inMidBatch(scene, () => databaseServer.kill());
+    await briefOutage(scene.random);
+    await databaseServer.start();
   },
+};
+
+export const SERVER_FAULTS: Fault[] = [
+  killDatabase,
   {
     name: 'kill -9 RabbitMQ in mid-batch',
     async inject(scene) {

@@ -15,6 +15,13 @@ function deletion(name: string, pathsOf: (vhost: string) => string[], destroysMe
 const waitQueues = (vhost: string) =>
   BUSY_TIMEOUTS.map((timeout) => `queues/${vhost}/order-timeout.wait.${timeout}`);
 
+export const purgeWaitQueue: Fault = {
+  name: 'purge a wait queue',
+  destroysMessages: true,
+  inject: ({ stage, random }) =>
+    stage.manage(`${random.pick(waitQueues(stage.vhost))}/contents`, { method: 'DELETE' }),
+};
+
 export const TOPOLOGY_FAULTS: Fault[] = [
   deletion('a wait queue', waitQueues, true),
   deletion('the close queue', (vhost) => [`queues/${vhost}/order-timeout.close`], true),
@@ -35,10 +42,5 @@ export const TOPOLOGY_FAULTS: Fault[] = [
   deletion("the close queue's binding", (vhost) => [
     `bindings/${vhost}/e/order-timeout.expired/q/order-timeout.close/~`,
   ]),
-  {
-    name: 'purge a wait queue',
-    destroysMessages: true,
-    inject: ({ stage, random }) =>
-      stage.manage(`${random.pick(waitQueues(stage.vhost))}/contents`, { method: 'DELETE' }),
-  },
+  purgeWaitQueue,
 ];

@@ -19,8 +19,8 @@ export function inspectQueue({ amqpUrls }: Stage, queue: string) {
 
 export async function readVersions(stage: Stage, node = process.execPath): Promise<string> {
   const broker = await stage.manage<{ rabbitmq_version: string }>('overview');
-  const [postgres] = await stage.sql<{ server_version: string }>('SHOW server_version');
+  const [server] = await stage.database.sql<{ version: string }>('SELECT version() AS version');
   const number = (text = '') => /[\d.]+/.exec(text)?.[0];
   const nodeVersion = number(await run(node, ['--version']));
-  return `RabbitMQ ${broker.rabbitmq_version}, Postgres ${number(postgres?.server_version)}, Node ${nodeVersion}`;
+  return `RabbitMQ ${broker.rabbitmq_version}, ${stage.database.product} ${number(server?.version)}, Node ${nodeVersion}`;
 }

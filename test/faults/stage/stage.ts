@@ -1,16 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Pool, type QueryResultRow } from 'pg';
 import { stringify } from 'yaml';
-import {
-  callManagement,
-  createDatabase,
-  createVhost,
-  startProxy,
-  temporaryFolder,
-} from '../../../scripts/servers';
+import { callManagement, createVhost, startProxy, temporaryFolder } from '../../../scripts/servers';
 import type { ServiceOptions } from '../../../scripts/servers/service';
 import type { ManagementRequest } from '../../../scripts/servers/vhosts';
+import { openDatabase } from './database';
 import { Replica } from './replica';
 import type { Servers } from './servers';
 
@@ -24,31 +18,24 @@ export interface StageOptions {
   command?: ServiceOptions['command'];
 }
 
-// Faults break these connections, and a query under way rejects with the same error.
-const ignore = () => undefined;
-
 /** Two replicas on a fresh database and vhost. They reach both through proxies; the run itself goes direct. */
 export async function openStage(servers: Servers, options: StageOptions, webhookUrl: string) {
   const { queuesOnly, webhookEvents, command } = options;
-  const database = await createDatabase(servers.postgres.url);
+  const database = await openDatabase(servers);
   const vhost = await createVhost(servers.nodes[0]);
   const amqpUrls = servers.nodes.map(({ url }) => new URL(`/${vhost.name}`, url).href);
-  const postgresProxy = await startProxy(database.url);
+  const databaseProxy = await startProxy(database.url);
   const brokerProxies = await Promise.all(amqpUrls.map(startProxy));
-  const pool = new Pool({ connectionString: database.url }).on('error', ignore);
-  pool.on('connect', (client) => client.on('error', ignore));
 
   const cwd = temporaryFolder('replicas');
   const settings = {
     ...(queuesOnly && { sweep: 'off', drain: 'off' }),
     webhooks: [{ url: webhookUrl, secret: WEBHOOK_SECRET, events: webhookEvents }],
   };
-  writeFileSync(join(cwd, 'order-timeout.yml'), stringify(settings));
-  const env = { DATABASE_URL: postgresProxy.url, AMQP_URL: brokerProxies.map(({ url }) => url).join(',') };
+  const env = { DATABASE_URL: databaseProxy.url, AMQP_URL: brokerProxies.map(({ url }) => url).join(',') };
   const deaths: string[] = [];
   const createReplica = () => new Replica({ cwd, env, command }, (death) => deaths.push(death));
   const replicas = [createReplica(), createReplica()];
-  await Promise.all(replicas.map((replica) => replica.start()));
 
   return {
     ...servers,
@@ -56,15 +43,16 @@ export async function openStage(servers: Servers, options: StageOptions, webhook
     queuesOnly,
     vhost: vhost.name,
     amqpUrls,
-    postgresProxy,
+    databaseProxy,
     brokerProxies,
-    pool,
+    database,
     replicas,
     createReplica,
     deaths,
 
-    async sql<Row extends QueryResultRow>(text: string, values?: unknown[]): Promise<Row[]> {
-      return (await pool.query<Row>(text, values)).rows;
+    async startReplicas(shopSettings: object): Promise<void> {
+      writeFileSync(join(cwd, 'order-timeout.yml'), stringify({ ...settings, ...shopSettings }));
+      await Promise.all(replicas.map((replica) => replica.start()));
     },
 
     /** Calls the management API of the first node that is up. */
@@ -82,7 +70,8 @@ export async function openStage(servers: Servers, options: StageOptions, webhook
 
     async close(): Promise<void> {
       await Promise.all(replicas.map((replica) => replica.kill()));
-      await Promise.all([pool.end(), ...[postgresProxy, ...brokerProxies].map((proxy) => proxy.close())]);
+      database.close();
+      await Promise.all([databaseProxy, ...brokerProxies].map((proxy) => proxy.close()));
     },
   };
 }

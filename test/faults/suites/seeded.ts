@@ -6,11 +6,12 @@ import { LINK_FAULTS } from '../inject/links';
 import { EVERY_FAULT, FAULTS_THAT_KEEP_MESSAGES } from '../inject/schedule';
 import { TOPOLOGY_FAULTS } from '../inject/topology';
 import { runScenario, type Scenario } from '../run';
-import { withServers } from '../stage/servers';
+import { bundledShop } from '../shops/bundled/bundled-shop';
+import { withServers, type ServerOptions } from '../stage/servers';
 
 export const LIGHT_LOAD = { ordersPerSecond: 6, saleSize: 20 };
 
-function runAlone(scenario: Scenario, options: Parameters<typeof withServers>[0] = {}): Promise<boolean> {
+export function runAlone(scenario: Scenario, options: ServerOptions = {}): Promise<boolean> {
   return withServers(options, async (servers) => report(await runScenario(servers, scenario)));
 }
 
@@ -18,7 +19,15 @@ function runAlone(scenario: Scenario, options: Parameters<typeof withServers>[0]
 function oneRound(seed: string, queuesOnly: boolean): Scenario {
   const faults = queuesOnly ? FAULTS_THAT_KEEP_MESSAGES : EVERY_FAULT;
   const name = queuesOnly ? 'queues-only' : 'defaults';
-  return { name, seed, queuesOnly, faults, load: LIGHT_LOAD, atLeast: { faults: faults.length } };
+  return {
+    name,
+    seed,
+    shop: bundledShop,
+    queuesOnly,
+    faults,
+    load: LIGHT_LOAD,
+    atLeast: { faults: faults.length },
+  };
 }
 
 export const withDefaults = (seed: string) => runAlone(oneRound(seed, false));
@@ -31,6 +40,7 @@ export function long(seed: string): Promise<boolean> {
     name: 'long',
     seed,
     queuesOnly: false,
+    shop: bundledShop,
     // Those that start no process come five times a round.
     faults: [...EVERY_FAULT, ...Array.from({ length: 4 }, () => quickFaults).flat()],
     load: { ordersPerSecond: 6, saleSize: 800 },

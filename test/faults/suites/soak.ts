@@ -3,6 +3,7 @@ import { LINK_FAULTS } from '../inject/links';
 import { freezeReplica } from '../inject/replicas';
 import { TOPOLOGY_FAULTS } from '../inject/topology';
 import { runScenario } from '../run';
+import { bundledShop } from '../shops/bundled/bundled-shop';
 import { withServers } from '../stage/servers';
 import { usageOf } from '../stage/usage';
 import { LIGHT_LOAD } from './seeded';
@@ -17,6 +18,7 @@ export async function soak(seed: string): Promise<boolean> {
     runScenario(servers, {
       name: 'soak',
       seed,
+      shop: bundledShop,
       queuesOnly: false,
       load: LIGHT_LOAD,
       faults: [...LINK_FAULTS, ...TOPOLOGY_FAULTS, freezeReplica],

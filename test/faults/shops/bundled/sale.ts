@@ -1,10 +1,10 @@
-import type { Stage } from '../stage/stage';
+import type { Database } from '../../stage/database';
 import type { Order } from './order';
 
 /** Writes many orders with one deadline in one statement, as an order service might. Safe to repeat. */
-export async function insertSale(stage: Stage, orders: Order[], deadlineMs: number): Promise<void> {
+export async function insertSale(database: Database, orders: Order[], deadlineMs: number): Promise<void> {
   const lines = orders.flatMap(({ id, items }) => items.map((item, line) => ({ id, line, ...item })));
-  await stage.sql(
+  await database.sql(
     `WITH placed AS (
        INSERT INTO order_timeout.orders (id, expires_at) SELECT unnest($1::text[]), $2
        ON CONFLICT DO NOTHING RETURNING id),

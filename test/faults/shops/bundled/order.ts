@@ -1,11 +1,8 @@
-import type { Random } from '../random';
+import type { Random } from '../../random';
+import { TIMEOUTS_MS } from '../shop';
 
 export const SKUS = Array.from({ length: 40 }, (_, index) => `sku-${index}`);
 export const INITIAL_STOCK = 100_000_000;
-
-/** Three with a wait queue of their own, and two that take several hops. */
-const TIMEOUTS_MS = [1000, 2000, 5000, 1700, 3400];
-export const LONGEST_TIMEOUT_MS = Math.max(...TIMEOUTS_MS);
 
 export interface Action {
   kind: 'pay' | 'cancel' | 'extend';

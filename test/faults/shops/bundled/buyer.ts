@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Action, Order } from './order';
-import type { ShopClient } from './shop-client';
+import type { ShopClient } from '../client';
 
 const EXTENSION_MS = 2500;
 

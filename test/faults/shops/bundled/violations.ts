@@ -1,31 +1,20 @@
-import { INITIAL_STOCK, type Order } from '../workload/order';
-import { describeEvent, type SeenEvents } from '../workload/witnesses';
+import type { Violations } from '../shop';
+import { INITIAL_STOCK, type Order } from './order';
 import type { Stored } from './stored';
 
-/** What the run itself saw. */
-export interface Seen {
-  orders: Order[];
-  atWebhook: SeenEvents;
-  /** What the webhook asked for, if not every event. */
-  webhookEvents?: string[];
-  inQueue: SeenEvents;
-  wipedEvents: Set<string>;
-}
-
-/** Under each kind of violation, what shows it. Every list must be empty. */
-export function findViolations(seen: Seen, stored: Stored) {
+export function findViolations(orders: Order[], stored: Stored): Violations {
   const where = (broken: (order: Order, stored: Stored) => boolean) =>
-    seen.orders.filter((order) => broken(order, stored)).map(({ id }) => id);
+    orders.filter((order) => broken(order, stored)).map(({ id }) => id);
   return {
     'closed early': where(closedEarly),
     'paid and closed': where(paidAndClosed),
     'released twice': where(({ id }) => stored.historyOf(id).filter(({ released }) => released).length > 1),
     'never closed': where(({ id }) => stored.orders.get(id)?.status === 'pending'),
-    'stock out of balance': unbalancedStock(seen.orders, stored),
+    'stock out of balance': unbalancedStock(orders, stored),
     'payment without an outcome': where(({ payments }) =>
       payments.some(({ id, outcome }) => outcome === undefined || stored.outcomes.get(id) !== outcome),
     ),
-    'event missing': [...where(lacksEvent), ...undeliveredEvents(seen, stored)],
+    'change without an event': where(lacksEvent),
     'order lost': where(({ id, placed }) => !placed || !stored.orders.has(id)),
     'ended without cause': where(endedWithoutCause),
   };
@@ -38,7 +27,7 @@ function closedEarly({ id, notBeforeMs }: Order, stored: Stored): boolean {
   if (row?.status !== 'closed') return false;
   const commits = stored.historyOf(id).filter(({ event }) => event === 'order.closed');
   const deadlineMs = Math.max(notBeforeMs, row.expiresAt.getTime());
-  return [row.closedAt, ...commits.map(({ committedAt }) => committedAt)].some(
+  return [row.closedAt, ...commits.map(({ committedAtMs }) => committedAtMs)].some(
     (at) => Number(at) < deadlineMs,
   );
 }
@@ -79,16 +68,4 @@ function lacksEvent({ id, payments }: Order, stored: Stored): boolean {
   return (
     (status !== 'pending' && count(`order.${status}`) === 0) || count('order.refund_requested') < refunds
   );
-}
-
-/** The webhook must have all that it asked for. The queue must have all but those that had no queue or were wiped with it. */
-export function undeliveredEvents(seen: Seen, { history }: Stored): string[] {
-  const { atWebhook, webhookEvents, inQueue, wipedEvents } = seen;
-  return history.flatMap(({ eventId, event, orderId, unrouted }) => {
-    const description = describeEvent(event, orderId);
-    const subscribed = webhookEvents?.includes(event) ?? true;
-    if (subscribed && atWebhook.get(eventId) !== description) return `${description} at the webhook`;
-    const excused = unrouted || wipedEvents.has(eventId);
-    return excused || inQueue.get(eventId) === description ? [] : `${description} in the queue`;
-  });
 }
