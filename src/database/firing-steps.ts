@@ -56,7 +56,7 @@ export interface FiringSteps {
 
   /**
    * The rows that fail alone, each with its own error, when the rule judges or fires them. It changes nothing, and ends
-   * after one turn with what it has found.
+   * after one turn with what it has found, having begun with the first ids.
    */
   findBadRows(db: Database, rule: Rule, ids: string[], attempt: 'judge' | 'fire'): Promise<Firing.BadRow[]>;
 
@@ -76,6 +76,8 @@ export interface LockBudget {
   run<T>(statement: () => Promise<T>): Promise<T>;
   /** Locks all of these stock rows, or throws a `StockError`. It never waits for one while it holds another. */
   lockStock(wanted: Firing.Lines[]): Promise<void>;
+  /** Last of all, for a lock whose holder is about to commit: from here on a statement may wait briefly. */
+  allowBriefWait(): Promise<void>;
   /** Before any other lock: queues for one of the busy rows, takes whichever are free, and resolves to the rest. */
   queueForStock(wanted: Firing.Lines[], busy: Firing.StockRow[]): Promise<Firing.StockRow[]>;
 }

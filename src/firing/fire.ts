@@ -99,6 +99,7 @@ async function fireBatch(job: Job, batch: Batch): Promise<Batch[]> {
       budget,
       trace,
     });
+    if (rule.definition.brake && applied.firings.length > 0) await budget.allowBriefWait();
     await passBrake(tx, rule, applied.firings);
     return applied;
   };

@@ -1,4 +1,4 @@
-import { BUSY_STOCK_MS, HALVINGS, LOCK_BUDGET_MS, RETRY_BATCH } from '../config/tuning';
+import { BUSY_STOCK_MS, HALVINGS, LOCK_BUDGET_MS, RETRY_BATCH, TURN_MS } from '../config/tuning';
 import type { Sql } from '../database/database';
 import { classify, describeError, isTimeout, serverError, type ErrorKind } from '../database/errors';
 import {
@@ -44,16 +44,12 @@ export class Isolation {
 
   /** Resolves to the batches that are left to try. */
   async isolate({ ids, queueFor }: Batch, error: unknown): Promise<Batch[]> {
-    const others = (blamed: Iterable<string>): Batch => {
-      const out = new Set(blamed);
-      return { ids: ids.filter((id) => !out.has(id)) };
-    };
     const { db } = this.engine;
     const steps = db.backend.firing;
     if (error instanceof StockError) {
       const { rows, state, message } = error;
       const needs = await inRuleTransaction(db, this.rule, (tx) => steps.ordersNeeding(tx, rows, ids));
-      const rest = others(needs.keys());
+      const rest = { ids: ids.filter((id) => !needs.has(id)) };
       // Each busy row would cost another rollback, so from here on the stock is locked before anything is written.
       if (state === 'locked' && !queueFor && !steps.canLetGo) {
         rolledBackAt.set(this.rule, performance.now());
@@ -66,10 +62,17 @@ export class Isolation {
         return [rest];
       }
     }
+    const startMs = performance.now();
     const bad = await this.findBadRows(ids, error);
+    const ranOut = performance.now() - startMs >= TURN_MS;
     if (bad.length > 0) {
       await this.blame(bad);
-      return [others(bad.map(({ id }) => id))];
+      const blamed = new Set(bad.map(({ id }) => id));
+      // The rows that the search has cleared fire by themselves. Otherwise each search would begin with them again.
+      const cleared = ranOut ? ids.findLastIndex((id) => blamed.has(id)) : ids.length;
+      return [ids.slice(0, cleared), ids.slice(cleared)].map((some) => ({
+        ids: some.filter((id) => !blamed.has(id)),
+      }));
     }
     // No row fails alone: together they exceed a time limit, say, or a CHECK on the stock.
     this.halvingsLeft--;

@@ -1,4 +1,6 @@
+import { TURN_MS } from '../../src/config/tuning';
 import { fire } from '../../src/firing/fire';
+import { sleep } from '../support';
 import { openEngine } from '../support/engine';
 import { onEachDatabase, RULE, useTables } from './harness';
 
@@ -46,4 +48,51 @@ onEachDatabase((env) => {
       expect(holds.filter((hold) => hold.reason.includes(reason(hold.row_id)))).toHaveLength(bad.length);
     },
   );
+
+  test('a few bad rows, spread over a full batch, cost a few transactions and not one for each', async () => {
+    const ids = await shop.orders(5000, { sku: 'spread' });
+    const bad = ids.filter((id) => Number(id) % 100 === 0);
+    await env.sql(`UPDATE orders SET note = 'check' WHERE id IN (${bad})`);
+    const transactions = jest.spyOn(local.engine.db.backend.firing, 'transaction');
+
+    const { fired } = await fire(local.engine, await local.bind(RULE), ids, 'sweep');
+
+    expect(fired).toHaveLength(4950);
+    expect(transactions.mock.calls.length).toBeLessThan(bad.length / 2);
+    transactions.mockRestore();
+  });
+
+  test('rows that a search has cleared before its turn ended fire before it searches again', async () => {
+    const ids = await shop.orders(9, { sku: 'turns' });
+    const bad = [ids[2], ids[6]];
+    await env.sql(`UPDATE orders SET note = 'check' WHERE id IN (${bad})`);
+    const { firing } = local.engine.db.backend;
+    const { findBadRows } = firing;
+    const releasedAtSearch = [];
+    const searches = jest.spyOn(firing, 'findBadRows').mockImplementation(async (...args) => {
+      releasedAtSearch.push((await shop.stock('turns')).available);
+      const [found] = await Promise.all([findBadRows(...args), sleep(TURN_MS + 10)]);
+      return found.slice(0, 1);
+    });
+
+    const { fired } = await fire(local.engine, await local.bind(RULE), ids, 'sweep');
+
+    searches.mockRestore();
+    expect(releasedAtSearch).toEqual([0, 2]);
+    expect(fired).toHaveLength(7);
+  });
+
+  test('a row that someone else has locked is not taken for a bad one', async () => {
+    const ids = await shop.orders(3, { sku: 'taken' });
+    await env.sql(`UPDATE orders SET note = 'check' WHERE id = ${ids[2]}`);
+    const { db } = local.engine;
+    const rule = await local.bind(RULE);
+
+    const bad = await db.transaction(async (tx) => {
+      await tx.rows(`SELECT note FROM orders WHERE id = ${ids[0]} FOR UPDATE`);
+      return db.backend.firing.findBadRows(db, rule, ids, 'fire');
+    });
+
+    expect(bad.map(({ id }) => id)).toEqual([ids[2]]);
+  });
 });

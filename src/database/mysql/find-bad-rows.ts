@@ -4,9 +4,9 @@ import { startOver } from './lock-rows';
 
 const SLICES = 8;
 /** As many warnings as MariaDB keeps, and few enough rows to stay locked while each is tried. */
-const FEW = 64;
+export const FEW = 64;
 
-/** A quicker way to some of the bad rows among a few, given the error that they had together. */
+/** A quicker way to some of the bad rows in a slice, given the error that they had together. */
 export type Shortcut = (ids: string[], error: MysqlError) => Promise<Map<string, MysqlError>>;
 
 /**
@@ -33,8 +33,7 @@ export async function findBadRows(
       for (const id of slice) bad.set(id, error);
       continue;
     }
-    const found =
-      kind === 'row' && slice.length <= FEW ? await take(tx, shortcut?.(slice, error)) : undefined;
+    const found = kind === 'row' ? await take(tx, shortcut?.(slice, error)) : undefined;
     for (const [id, own] of found ?? []) bad.set(id, own);
     if (!found?.size) waiting.push(...split(slice).reverse());
   }
@@ -48,13 +47,14 @@ async function take(tx: Sql, shortcut?: ReturnType<Shortcut>): Promise<Map<strin
   return found;
 }
 
-/** Tries one statement for each row. What succeeds stays done until the transaction starts over. */
+/** Tries one statement for each row, if there are few. What succeeds stays done until the transaction starts over. */
 export async function oneByOne(
   tx: Sql,
   ids: string[],
   statement: (id: string) => Promise<unknown>,
 ): Promise<Map<string, MysqlError>> {
   const bad = new Map<string, MysqlError>();
+  if (ids.length > FEW) return bad;
   await tx.run('SAVEPOINT ot_untried');
   for (const id of ids) {
     const error = await statement(id).then(() => undefined, refusal);

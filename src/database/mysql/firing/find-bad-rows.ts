@@ -5,7 +5,7 @@ import type { BadRow } from '../../firing-values';
 import { eligible, mayBeEligible, overdue, unindexed } from '../../rule/conditions';
 import type { Rule } from '../../rule/rule';
 import { classifyCode, type MysqlError } from '../errors';
-import { findBadRows as search, oneByOne, type Shortcut } from '../find-bad-rows';
+import { FEW, findBadRows as search, oneByOne, type Shortcut } from '../find-bad-rows';
 import { byIds, withoutWaiting } from '../lock-rows';
 import { selectJson } from '../select-json';
 import { runFollowUp } from './follow-up';
@@ -71,13 +71,14 @@ async function tryFiring(tx: Sql, rule: Rule, wanted: string[]): Promise<void> {
 /** Thousands of rows that fail alike mostly fail on `set`, which can be tried without the other steps. */
 function setEach(tx: Sql, rule: Rule): Shortcut {
   return async (wanted, error) => {
-    if (rule.action.type !== 'set') return new Map();
+    const failedCheck = CHECK_FAILED.includes(error.code);
+    if (rule.action.type !== 'set' || (wanted.length > FEW && !failedCheck)) return new Map();
     const { assignments } = rule.action;
     const update = (ids: string[], modifier?: string) =>
       tx.run(withoutWaiting(updateSql(rule, assignments, ids, overdue(rule), modifier)));
     const ids = await lockDue(tx, rule, wanted);
     await tx.run('SAVEPOINT ot_unchanged');
-    if (CHECK_FAILED.includes(error.code)) {
+    if (failedCheck) {
       await update(ids, 'IGNORE');
       const refused = await refusedAlike(tx, rule, ids, error);
       if (refused.size > 0) return refused;

@@ -50,20 +50,24 @@ export async function findBadRows(
   }
 }
 
-/** The first slice is empty: a missing grant or a locked table fails on that too, and so on every row. */
+/**
+ * The first slice is empty: a missing grant or a locked table fails on that too, and so on every row. The parts of a
+ * slice go only as far as the step at which it failed, so that rows which fail early cost no release each.
+ */
 function searchSql(steps: string[]): string {
   return `#variable_conflict use_column
     DECLARE
       ot_all text[] := current_setting('order_timeout.rows')::text[];
       ot_firsts int[] := '{1, 1}'; ot_lasts int[] := ARRAY[cardinality(ot_all), 0]; ot_top int := 2;
+      ot_limits int[] := '{${steps.length}, ${steps.length}}'; ot_limit int; ot_reached int;
       ot_first int; ot_last int; ot_step int; ot_ids text[]; ot_errors json[] := '{}';
       ot_until timestamptz := clock_timestamp() + ${intervalMs(TURN_MS)};
     BEGIN
       WHILE ot_top > 0 AND clock_timestamp() < ot_until LOOP
-        ot_first := ot_firsts[ot_top]; ot_last := ot_lasts[ot_top]; ot_top := ot_top - 1;
+        ot_first := ot_firsts[ot_top]; ot_last := ot_lasts[ot_top]; ot_limit := ot_limits[ot_top]; ot_top := ot_top - 1;
         ot_ids := ot_all[ot_first:ot_last];
         BEGIN
-          ${steps.join(';\n')};
+          ${steps.map((step, index) => `IF ot_limit > ${index} THEN ot_reached := ${index + 1}; ${step}; END IF;`).join('\n')}
           RAISE SQLSTATE 'OT000';
         EXCEPTION WHEN SQLSTATE 'OT000' THEN NULL;
         WHEN OTHERS OR assert_failure THEN
@@ -71,6 +75,7 @@ function searchSql(steps: string[]): string {
             ot_step := (ot_last - ot_first) / 8 + 1;
             FOR ot_end IN REVERSE ot_last..ot_first BY ot_step LOOP
               ot_top := ot_top + 1; ot_firsts[ot_top] := greatest(ot_end - ot_step + 1, ot_first); ot_lasts[ot_top] := ot_end;
+              ot_limits[ot_top] := ot_reached;
             END LOOP;
           ELSIF ot_last > 0 OR SQLSTATE ~ '^(42|55P03)' THEN
             ot_errors := array_append(ot_errors, json_build_array(ot_last, SQLSTATE, left(SQLERRM, 1000)));
@@ -86,12 +91,13 @@ function judgeSql(rule: Rule): string {
   return `PERFORM ${unindexed(eligible(rule))}, ${rule.deadline.dueMs} FROM ${rule.table.sql} WHERE ${rule.id.among('ot_ids')}`;
 }
 
-/** The steps of `applyRule` that run the shop's SQL, or its triggers and constraints. */
+/** The steps of `applyRule` that run the shop's SQL, or its triggers and constraints. A locked row is not at fault. */
 function fireSql(rule: Rule): string[] {
   const { id, table, action, followUps, followUpsBeforeRelease } = rule;
   const followUp = ({ sql }: FollowUp): string => `EXECUTE ${literal(sql)} USING ot_ids::${id.type}[]`;
   return [
-    `ot_ids := ARRAY(SELECT ${id.textSql} FROM ${table.sql} WHERE ${id.among('ot_ids')} AND ${unindexed(overdue(rule))})`,
+    `ot_ids := ARRAY(SELECT ${id.textSql} FROM ${table.sql} WHERE ${id.among('ot_ids')} AND ${unindexed(overdue(rule))}
+                     FOR UPDATE SKIP LOCKED)`,
     `IF ot_ids = '{}' AND ot_last > 0 THEN RAISE SQLSTATE 'OT000'; END IF`,
     ...(action.type === 'set'
       ? [`UPDATE ${table.sql} SET ${action.assignments} WHERE ${id.among('ot_ids')}`]

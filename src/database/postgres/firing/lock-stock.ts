@@ -1,4 +1,4 @@
-import { STOCK_TRIES } from '../../../config/tuning';
+import { LOCK_BUDGET_MS, STOCK_TRIES } from '../../../config/tuning';
 import type { Sql } from '../../database';
 import type { LockBudget } from '../../firing-steps';
 import {
@@ -17,6 +17,9 @@ export function lockBudget(tx: Sql, ms: number): LockBudget {
   return {
     run: (statement) => budget.run(statement),
     lockStock: (wanted) => lockStock(tx, wanted, budget),
+    async allowBriefWait() {
+      await tx.run(`SET LOCAL lock_timeout = ${LOCK_BUDGET_MS}`);
+    },
     async queueForStock(wanted, busy) {
       await budget.stopWaiting();
       await queueForOne(tx, busy, budget);
