@@ -11,6 +11,19 @@ export const killEveryReplica: Fault = {
   },
 };
 
+/** They die with events that they have published, and that never arrived. */
+export const killWhileBrokerIsSilent: Fault = {
+  name: 'kill -9 every replica while RabbitMQ is silent',
+  async inject(scene) {
+    const { replicas, brokerProxies } = scene.stage;
+    await inMidBatch(scene, () => brokerProxies.forEach((proxy) => proxy.blackhole()));
+    await sleep(2000);
+    await Promise.all(replicas.map((replica) => replica.kill()));
+    await Promise.all(brokerProxies.map((proxy) => proxy.restore()));
+    await Promise.all(replicas.map((replica) => replica.start()));
+  },
+};
+
 export const freezeReplica: Fault = {
   name: 'freeze a replica in mid-batch',
   cutsOffReplica: true,

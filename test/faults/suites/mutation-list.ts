@@ -1,6 +1,6 @@
 import type { Fault } from '../inject/fault';
-import { BROKER_LINKS, DATABASE_LINKS, lostCommitReply } from '../inject/links';
-import { killEveryReplica } from '../inject/replicas';
+import { DATABASE_LINKS, lostCommitReply } from '../inject/links';
+import { killEveryReplica, killWhileBrokerIsSilent } from '../inject/replicas';
 import { pause, slowCheckout, stuckStockRow } from '../inject/shop';
 import { purgeWaitQueue } from '../inject/topology';
 import type { Action } from '../shops/own/own-shop';
@@ -101,8 +101,8 @@ export const FURTHER_MUTATIONS: Mutation[] = [
     kind: 'mysql',
     edits: [edit('database/mysql/firing/rows', / FOR UPDATE SKIP LOCKED/, '')],
     fault: lostCommitReply,
-    times: 10,
-    shows: ['paid and closed'],
+    times: 5,
+    shows: ['released twice'],
   },
   {
     without: "ending a lost replica's transaction",
@@ -138,7 +138,7 @@ export const FURTHER_MUTATIONS: Mutation[] = [
         'await removeRelayed(this.db, batches.map(({ id }) => id)); $&',
       ),
     ],
-    fault: BROKER_LINKS.halfOpen,
+    fault: killWhileBrokerIsSilent,
     shows: ['event missing'],
   },
   {

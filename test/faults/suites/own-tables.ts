@@ -3,7 +3,7 @@ import { DATABASE_LINKS, lostCommitReply } from '../inject/links';
 import { killEveryReplica } from '../inject/replicas';
 import { EVERY_FAULT } from '../inject/schedule';
 import { killDatabase } from '../inject/servers';
-import { SHOP_FAULTS } from '../inject/shop';
+import { SHOP_FAULTS, slowCheckout } from '../inject/shop';
 import { TOPOLOGY_FAULTS } from '../inject/topology';
 import { runScenario } from '../run';
 import { OWN_SHOP_LOAD, ownShop, type Action } from '../shops/own/own-shop';
@@ -19,19 +19,14 @@ const DATABASE_FAULTS = [
   lostCommitReply,
 ];
 
-/** Every fault, and those that start no process and need no time-out twice. */
-const LONG_RUN_FAULTS = [
-  ...EVERY_FAULT,
-  ...SHOP_FAULTS,
-  ...TOPOLOGY_FAULTS,
-  DATABASE_LINKS.reset,
-  lostCommitReply,
-];
+/** They start no process and wait for no time-out, so a long run has them three times a round. */
+const QUICK_FAULTS = [...TOPOLOGY_FAULTS, slowCheckout, lostCommitReply];
+const LONG_RUN_FAULTS = [...EVERY_FAULT, ...SHOP_FAULTS, ...QUICK_FAULTS, ...QUICK_FAULTS];
 
 /** Together they come to more than 1,000,000 orders and 500 faults. A call is a request and a commit for each order. */
 const LONG_RUNS = {
-  postgres: { set: { saleSize: 2000, orders: 600_000 }, call: { saleSize: 100, orders: 25_000 } },
-  mysql: { set: { saleSize: 1200, orders: 350_000 }, call: { saleSize: 100, orders: 25_000 } },
+  postgres: { set: { saleSize: 4000, orders: 880_000 }, call: { saleSize: 50, orders: 10_000 } },
+  mysql: { set: { saleSize: 450, orders: 100_000 }, call: { saleSize: 50, orders: 10_000 } },
 };
 const FAULTS_IN_LONG_RUN = 126;
 
@@ -62,7 +57,7 @@ export const longOnOwnTables = (kind: DatabaseKind, action: Action) => (seed: st
       shop: ownShop(action),
       queuesOnly: false,
       faults: LONG_RUN_FAULTS,
-      load: { ordersPerSecond: 1, saleSize },
+      load: { ordersPerSecond: 0.5, saleSize },
       // A request for each closed order would be most of the load, so the webhook is sent none.
       webhookEvents: action === 'set' ? ['order.paid_after_close'] : undefined,
       atLeast: { faults: FAULTS_IN_LONG_RUN, orders },

@@ -67,7 +67,7 @@ export class OwnShop implements Shop {
   start(): Promise<void> {
     const { traffic, operator } = this;
     traffic.every(1000 / this.load.ordersPerSecond, () => this.buy());
-    traffic.every(SALE_EVERY_MS, () => this.startSale());
+    traffic.every(SALE_EVERY_MS, () => this.startSaleUnlessBehind());
     traffic.every(RETRY_ROWS_EVERY_MS, () => operator.retryRows());
     void traffic.unlessAbandoned(operator.watchBrake());
     return Promise.resolve();
@@ -86,29 +86,22 @@ export class OwnShop implements Shop {
   }
 
   async findOverdue(beforeMs: number): Promise<string[]> {
-    const { sql, own } = this.database;
-    const rows = await sql<{ id: number }>(
-      `SELECT id, state, attempts, reason FROM orders LEFT JOIN ${own}holds ON rule = '${RULE}' AND row_id = concat(id, '')
-       WHERE status = ${UNPAID} AND due_at < ${instantAt(beforeMs)} AND faulty = 0`,
-    );
     const { postponedUntilMs } = this.operator;
-    return rows
-      .filter(({ id }) => (postponedUntilMs.get(id) ?? 0) < beforeMs)
-      .map((row) => JSON.stringify(row));
+    const ids = await this.findUnpaid(
+      `faulty = 0 AND due_at < ${instantAt(beforeMs)} ORDER BY due_at LIMIT 100`,
+    );
+    return ids.filter((id) => (postponedUntilMs.get(id) ?? 0) < beforeMs).map(String);
   }
 
   async mend(): Promise<void> {
-    const { traffic, database } = this;
-    const faulty = await database.sql<{ id: number }>(
-      `SELECT id FROM orders WHERE status = ${UNPAID} AND faulty = 1`,
-    );
+    const faulty = await this.findUnpaid('faulty = 1');
     if (faulty.length === 0) return;
-    await database.sql(`UPDATE orders SET faulty = 0 WHERE id IN (${faulty.map(({ id }) => id).join()})`);
-    traffic.track(this.operator.retryRows());
+    await this.database.sql(`UPDATE orders SET faulty = 0 WHERE id IN (${faulty.join()})`);
+    this.traffic.track(this.operator.retryRows());
   }
 
   async hasOpenOrders(): Promise<boolean> {
-    return (await this.database.sql(`SELECT id FROM orders WHERE status = ${UNPAID} LIMIT 1`)).length > 0;
+    return (await this.findUnpaid('true LIMIT 1')).length > 0;
   }
 
   check(history: Entry[], cutOff: Period[]): Promise<Findings> {
@@ -118,6 +111,23 @@ export class OwnShop implements Shop {
   close(): Promise<void> {
     this.endpoint?.close();
     return this.traffic.close();
+  }
+
+  private async findUnpaid(condition: string): Promise<number[]> {
+    const rows = await this.database.sql<{ id: number }>(
+      `SELECT id FROM orders WHERE status = ${UNPAID} AND ${condition}`,
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  /** So that the load is what the machine can carry, and an outage piles up only a few sales. */
+  private async startSaleUnlessBehind(): Promise<void> {
+    const beyondTwoSales = `faulty = 0 LIMIT 1 OFFSET ${2 * this.load.saleSize}`;
+    const isBehind = await this.findUnpaid(beyondTwoSales).then(
+      (ids) => ids.length > 0,
+      () => true,
+    );
+    if (!isBehind) await this.startSale();
   }
 
   private async buy(): Promise<void> {

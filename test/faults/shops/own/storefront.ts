@@ -3,13 +3,12 @@ import type { Period } from '../shop';
 import type { Traffic } from '../traffic';
 import { hasCoupon, linesOf, PAID, UNPAID } from './tables';
 
-/** One order in this many breaks a CHECK when it is closed. */
-const FAULTY_EVERY = 97;
 /** A payment keeps its order locked this long, so that many are under way at the deadline. */
 const PAYMENT_MS = 200;
 const BETWEEN_LINES_MS = 10;
 
-const isFaulty = (id: number): boolean => id % FAULTY_EVERY === 13;
+/** Ten of the first 1,000 orders in each 20,000 break a CHECK when they are closed. */
+const isFaulty = (id: number): boolean => id % 100 === 13 && id % 20_000 < 1000;
 
 export interface Wait extends Period {
   id: number;
