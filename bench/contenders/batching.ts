@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Transaction } from './by-hand';
 import type { Tuning } from './contender';
-import type { Transaction } from './transaction';
 
 interface Waiting {
   id: string;

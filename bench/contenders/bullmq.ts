@@ -6,6 +6,7 @@ import { fail, QUEUE, type Contender, type Job } from './contender';
 export const bullmq: Contender<'batchSize' | 'lanes' | 'workers' | 'concurrency'> = {
   name: 'BullMQ',
   kind: 'peer',
+  broker: 'redis',
   file: __filename,
   tuning: { batchSize: 2000, lanes: 1, workers: 16, concurrency: 250 },
   steadyTuning: { lanes: 2, workers: 1 },
@@ -36,8 +37,6 @@ export const bullmq: Contender<'batchSize' | 'lanes' | 'workers' | 'concurrency'
         queue.addBulk(
           orders.map((order) => ({ name: QUEUE, data: { orderId: order.id }, opts: timing(order) })),
         ),
-      storedIds: async () =>
-        (await queue.getJobs(['active', 'waiting', 'delayed'])).map(({ data }) => data.orderId),
       close: () => queue.close(),
     };
   },

@@ -4,14 +4,14 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLI, startService, temporaryFolder } from '../../scripts/servers';
 import type { Figures } from '../report/results';
-import { peakMemoryMb } from '../stage/observe';
+import { memoryMb } from '../stage/observe';
 import type { Order } from '../stage/orders';
 import type { Addresses } from '../stage/stage';
 import type { Assignment } from './closer-main';
 import type { Contender, Scheduler } from './contender';
 
 const CALLS_IN_FLIGHT = 1000;
-const ORDERS_PER_BULK_CALL = 1000;
+export const ORDERS_PER_BULK_CALL = 1000;
 
 /** A contender's closing process. */
 export interface Closer {
@@ -62,7 +62,7 @@ export async function withContender<T>(
 
 /** Nothing for the others, whose processes also hold a TypeScript loader. */
 export function productMemory({ url, pid }: Closer): Figures {
-  return url ? { memoryMb: peakMemoryMb(pid) } : {};
+  return url ? { memoryMb: memoryMb(pid, 'peak') } : {};
 }
 
 /** One call for each order, as an order service makes them. */
@@ -78,6 +78,13 @@ export function scheduleAll(scheduler: Scheduler, orders: Order[]): Promise<void
     orders.slice(index * ORDERS_PER_BULK_CALL, (index + 1) * ORDERS_PER_BULK_CALL),
   );
   return inParallel(chunks, 2, scheduleMany);
+}
+
+/** A TTL starts on arrival, and a thousand calls at once take a while to leave, so the first goes alone. */
+export async function scheduleBurst(scheduler: Scheduler, orders: Order[]): Promise<void> {
+  const first = scheduler.scheduleMany ? ORDERS_PER_BULK_CALL : 1;
+  await scheduleAll(scheduler, orders.slice(0, first));
+  await scheduleAll(scheduler, orders.slice(first));
 }
 
 async function inParallel<Item>(items: Item[], lanes: number, work: (item: Item) => Promise<unknown>) {
@@ -101,9 +108,17 @@ function serve(
   return startService({ cwd, command, env: { DATABASE_URL: databaseUrl, AMQP_URL: amqpUrl } });
 }
 
-async function forkCloser({ databaseUrl, amqpUrl, redisPort }: Addresses, { file, name, tuning }: Contender) {
+async function forkCloser(
+  { databaseUrl, amqpUrl, redisPort, tables }: Addresses,
+  { file, name, tuning }: Contender,
+) {
   const child = fork(join(__dirname, 'closer-main.ts'));
-  child.send({ file, name, tuning, addresses: { databaseUrl, amqpUrl, redisPort } } satisfies Assignment);
+  child.send({
+    file,
+    name,
+    tuning,
+    addresses: { databaseUrl, amqpUrl, redisPort, tables },
+  } satisfies Assignment);
   await new Promise((resolve, reject) => {
     child.once('message', resolve).once('exit', () => {
       reject(new Error(`${name} did not start.`));

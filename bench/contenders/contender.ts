@@ -1,18 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Order } from '../stage/orders';
 import type { Addresses } from '../stage/stage';
-import type { Transaction } from './transaction';
+import type { Transaction } from './by-hand';
 
 export type Tuning<Knob extends string = string> = Record<Knob, number>;
 
 /** One way of closing orders on time. */
 export interface Contender<Knob extends string = string> {
   name: string;
-  kind: 'product' | 'other build' | 'peer' | 'limit' | 'recipe';
+  kind: 'product' | 'product in bulk' | 'other build' | 'peer' | 'limit' | 'poller';
+  /** The server that it needs besides the database. */
+  broker?: 'rabbit' | 'redis';
   /** The module that exports it. Its closing process loads no other contender's library. */
   file: string;
-  /** It takes one transaction for each order, so its burst is a smaller one. */
-  unbatched?: boolean;
   tuning: Tuning<Knob>;
   /** What serves it better where lateness counts, and not throughput. */
   steadyTuning?: Partial<Tuning<Knob>>;
@@ -31,8 +31,6 @@ export interface Scheduler {
   schedule(order: Order): Promise<unknown>;
   /** The library's call for many orders at once, where it has one. */
   scheduleMany?(orders: Order[]): Promise<unknown>;
-  /** The orders that a job is still stored for, where a dead worker's jobs come back only after a time. */
-  storedIds?(): Promise<string[]>;
   close(): Promise<unknown>;
 }
 
@@ -41,12 +39,6 @@ export interface Job {
 }
 
 export const QUEUE = 'close-order';
-
-/** For a contender that reads the deadlines from the table. */
-export function withoutScheduling(): Promise<Scheduler> {
-  const nothing = () => Promise.resolve();
-  return Promise.resolve({ schedule: nothing, close: nothing });
-}
 
 /** Ends the process, and so the run, rather than let a contender that is failing be measured. */
 export function fail(error: unknown): never {

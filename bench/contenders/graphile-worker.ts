@@ -7,11 +7,14 @@ const logger = new Logger(() => (level: string, message) => {
   if (level === 'error') console.error(message);
 });
 
+/** As on its page about performance. */
+const POOL_SIZE = 25;
+
 export const graphileWorker: Contender<'batchSize' | 'lanes' | 'concurrentJobs' | 'localQueue' | 'pollMs'> = {
   name: 'graphile-worker',
   kind: 'peer',
   file: __filename,
-  tuning: { batchSize: 5000, lanes: 2, concurrentJobs: 10_000, localQueue: 10_000, pollMs: 10 },
+  tuning: { batchSize: 5000, lanes: 2, concurrentJobs: 10_000, localQueue: 10_001, pollMs: 10 },
   steadyTuning: { concurrentJobs: 200, localQueue: 201 },
 
   async work({ databaseUrl }, transaction, tuning) {
@@ -23,6 +26,7 @@ export const graphileWorker: Contender<'batchSize' | 'lanes' | 'concurrentJobs' 
       preset: {
         worker: {
           connectionString: databaseUrl,
+          maxPoolSize: POOL_SIZE,
           concurrentJobs: tuning.concurrentJobs,
           pollInterval: tuning.pollMs,
           localQueue: { size: tuning.localQueue },
@@ -35,7 +39,7 @@ export const graphileWorker: Contender<'batchSize' | 'lanes' | 'concurrentJobs' 
   },
 
   async connect({ databaseUrl }) {
-    const utils = await makeWorkerUtils({ connectionString: databaseUrl, logger });
+    const utils = await makeWorkerUtils({ connectionString: databaseUrl, maxPoolSize: POOL_SIZE, logger });
     return {
       schedule: ({ id, dueAtMs }) => utils.addJob(QUEUE, { orderId: id }, { runAt: new Date(dueAtMs) }),
       scheduleMany: (orders) =>
@@ -46,12 +50,6 @@ export const graphileWorker: Contender<'batchSize' | 'lanes' | 'concurrentJobs' 
             runAt: new Date(dueAtMs),
           })),
         ),
-      async storedIds() {
-        const { rows } = await utils.withPgClient((client) =>
-          client.query<{ payload: Job }>('SELECT payload FROM graphile_worker._private_jobs'),
-        );
-        return rows.map(({ payload }) => payload.orderId);
-      },
       close: async () => utils.release(),
     };
   },

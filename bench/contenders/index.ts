@@ -1,22 +1,19 @@
 import { bullmq } from './bullmq';
 import type { Contender } from './contender';
 import { graphileWorker } from './graphile-worker';
-import { orderTimeout } from './order-timeout';
+import { limit } from './limit';
+import { orderTimeout, orderTimeoutInBulk } from './order-timeout';
 import { pgBoss } from './pg-boss';
-import { memoryTimer, polling, redisExpiry, ttlQueue } from './recipes';
-import { sqlById, sqlByIndex } from './sql-alone';
+import { polling } from './polling';
 
 export const CONTENDERS: Contender[] = [
   orderTimeout,
+  orderTimeoutInBulk,
   pgBoss,
   graphileWorker,
   bullmq,
-  sqlById,
-  sqlByIndex,
   polling,
-  ttlQueue,
-  memoryTimer,
-  redisExpiry,
+  limit,
 ];
 
 /** Reads a name, or a variant with other settings such as `pg-boss:batchSize=500:workers=2`. */

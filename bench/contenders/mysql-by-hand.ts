@@ -1,7 +1,7 @@
 import type { Connection } from 'mariadb';
 import { CLOSE } from '../stage/mysql-shop';
 
-export const BY_HAND = { name: 'SQL by hand', batchSize: 2500, lanes: 2 };
+export const BY_HAND = { batchSize: 2500, lanes: 2 };
 
 /** What a shop would write for the same job, through the plain driver: status, a history row for each order, stock. */
 export async function closeByHand(lane: Connection): Promise<void> {

@@ -4,6 +4,10 @@ import { fail, QUEUE, type Contender, type Job } from './contender';
 
 /** The shortest that pg-boss allows. */
 const POLL_MS = 500;
+/** No worker waits for a connection. */
+const POOL_SIZE = 25;
+/** Its docs advise 30 to 60 for quick tasks, and no less than the monitor's interval, which is 60. */
+const HEARTBEAT_SECONDS = 60;
 
 export const pgBoss: Contender<'batchSize' | 'workers'> = {
   name: 'pg-boss',
@@ -13,8 +17,10 @@ export const pgBoss: Contender<'batchSize' | 'workers'> = {
   steadyTuning: { workers: 25 },
 
   async work({ databaseUrl }, transaction, { batchSize, workers }) {
-    const boss = await new PgBoss(databaseUrl).on('error', fail).start();
-    await boss.createQueue(QUEUE, { partition: true });
+    const boss = await new PgBoss({ connectionString: databaseUrl, max: POOL_SIZE })
+      .on('error', fail)
+      .start();
+    await boss.createQueue(QUEUE, { partition: true, heartbeatSeconds: HEARTBEAT_SECONDS });
     const options = { batchSize, pollingIntervalSeconds: POLL_MS / 1000, burstWhenBatchFull: true };
     for (let started = 0; started < workers; started++) {
       await boss.work<Job>(QUEUE, options, (jobs) =>
@@ -26,7 +32,12 @@ export const pgBoss: Contender<'batchSize' | 'workers'> = {
   },
 
   async connect({ databaseUrl }) {
-    const boss = new PgBoss({ connectionString: databaseUrl, supervise: false, schedule: false });
+    const boss = new PgBoss({
+      connectionString: databaseUrl,
+      max: POOL_SIZE,
+      supervise: false,
+      schedule: false,
+    });
     await boss.on('error', fail).start();
     return {
       schedule: ({ id, dueAtMs }) => boss.send(QUEUE, { orderId: id }, { startAfter: new Date(dueAtMs) }),
@@ -35,10 +46,6 @@ export const pgBoss: Contender<'batchSize' | 'workers'> = {
           QUEUE,
           orders.map(({ id, dueAtMs }) => ({ data: { orderId: id }, startAfter: new Date(dueAtMs) })),
         ),
-      async storedIds() {
-        const jobs = await boss.findJobs<Job>(QUEUE);
-        return jobs.filter(({ state }) => state !== 'completed').map(({ data }) => data.orderId);
-      },
       close: () => boss.stop(),
     };
   },

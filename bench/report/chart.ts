@@ -10,7 +10,8 @@ const PANELS = [
     sign: -1,
     title: 'Burst: orders closed a second (more is better)',
   },
-  { workload: 'steady', figure: 'p99Ms', sign: 1, title: 'Steady: p99 lateness in ms (less is better)' },
+  { workload: 'busy', figure: 'p99Ms', sign: 1, title: 'Busy shop: p99 lateness in ms (less is better)' },
+  { workload: 'quiet', figure: 'p99Ms', sign: 1, title: 'Quiet shop: p99 lateness in ms (less is better)' },
 ];
 
 /** An SVG with a bar for each median, and a line from the lowest run to the highest. */
@@ -33,6 +34,7 @@ function drawPanel(results: Results, { workload, figure, sign, title }: (typeof 
       median: results.median(workload, label, figure),
       values: results.values(workload, label, figure),
     }))
+    .filter(({ values }) => values.length > 0)
     .sort((a, b) => sign * (a.median - b.median));
   if (bars.length === 0) return [];
   const largest = Math.max(...bars.flatMap(({ values }) => values));

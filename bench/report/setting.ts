@@ -1,37 +1,19 @@
 import { cpus, totalmem } from 'node:os';
 import { callManagement, queryOnce, run } from '../../scripts/servers';
 import { dependencies } from '../package.json';
-import { redisProgram } from '../stage/servers';
-import type { Bench } from '../workloads/workload';
+import { redisProgram, type Servers } from '../stage/servers';
 
-/** The hardware, the versions and each contender's settings. */
-export async function describeSetting({ servers, contenders }: Bench): Promise<string> {
-  const [postgres] = await queryOnce<{ server_version: string }>(servers.postgres.url, 'SHOW server_version');
-  const rabbit = (await callManagement(servers.rabbit.managementUrl, 'overview')) as {
-    rabbitmq_version: string;
-  };
-  const redis = /v=(\S+)/.exec(await run(await redisProgram('redis-server'), ['--version']))?.[1];
-  const versions = {
+/** The hardware and the versions, as a sentence. */
+export async function describeSetting({ postgres, rabbit }: Servers): Promise<string> {
+  const [database] = await queryOnce<{ server_version: string }>(postgres.url, 'SHOW server_version');
+  const broker = (await callManagement(rabbit.managementUrl, 'overview')) as { rabbitmq_version: string };
+  const versions = Object.entries({
     Node: process.versions.node,
-    Postgres: postgres?.server_version,
-    RabbitMQ: rabbit.rabbitmq_version,
-    Redis: redis,
+    Postgres: database?.server_version.split(' ')[0],
+    RabbitMQ: broker.rabbitmq_version,
+    Redis: /v=(\S+)/.exec(await run(await redisProgram('redis-server'), ['--version']))?.[1],
     ...dependencies,
-  };
-  return [
-    `${cpus().length} cores of ${String(cpus()[0]?.model)}, ${Math.round(totalmem() / 2 ** 30)} GiB`,
-    list(versions),
-    ...contenders.map(
-      ({ name, tuning, steadyTuning = {} }) =>
-        `${name}: ${list(tuning) || 'its defaults'}${list(steadyTuning) && `; in steady: ${list(steadyTuning)}`}`,
-    ),
-  ]
-    .map((line) => `- ${line}`)
-    .join('\n');
-}
-
-function list(values: object): string {
-  return Object.entries(values)
-    .map(([name, value]) => `${name} ${String(value)}`)
-    .join(', ');
+  }).map(([name, version]) => `${name} ${String(version)}`);
+  const machine = `${cpus().length} cores (${String(cpus()[0]?.model)}) and ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `Everything shared one machine with ${machine}: ${versions.join(', ')}.`;
 }

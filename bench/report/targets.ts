@@ -1,99 +1,167 @@
 import { CONTENDERS } from '../contenders';
-import { BY_HAND } from '../contenders/mysql-by-hand';
-import { orderTimeout } from '../contenders/order-timeout';
-import { ttlQueue } from '../contenders/recipes';
-import { IDLE_BROKER } from '../workloads/burst';
+import { limit } from '../contenders/limit';
+import { orderTimeout, orderTimeoutInBulk } from '../contenders/order-timeout';
+import { polling } from '../contenders/polling';
 import { CALL_CONCURRENCIES, callLabel } from '../workloads/call';
 import { BAD_ROWS, BUYERS_DESCENDING, BUYERS_OF_ALL, STUCK_STOCK } from '../workloads/contention';
-import { ODD_DEADLINES, ONE_HOP } from '../workloads/steady';
-import { ofKind, type Bench } from '../workloads/workload';
+import { BROKER_DOWN, TENFOLD_LOAD, USUAL_LOAD } from '../workloads/memory';
+import { STALL_MS } from '../workloads/stalls';
 import { table } from './markdown';
+import type { Results } from './results';
+
+const [EACH, BULK] = [orderTimeout.name, orderTimeoutInBulk.name];
+const PEERS = CONTENDERS.filter(({ kind }) => kind === 'peer');
+const MEMORY_MB = 250;
 
 type Target = [what: string, measured: number, bound: '≥' | '≤', target: number];
 
-/** Each ratio is one of two medians. A target whose workload was not run is left out. */
-export function targetsTable(bench: Bench): string {
-  const rows = targets(bench)
-    .filter(([, measured]) => Number.isFinite(measured))
-    .map(([what, measured, bound, target]) => [
-      what,
-      String(Number(measured.toPrecision(3))),
-      `${bound} ${target}`,
-      (bound === '≥' ? measured >= target : measured <= target) ? 'met' : '**missed**',
-    ]);
-  return table(['order-timeout', 'Measured', 'Target', ''], rows);
+/** The figures of one workload. Each is NaN where a sample is missing. */
+function reader(results: Results, workload: string) {
+  const median = (figure: string, label = EACH) => results.median(workload, label, figure);
+  return {
+    median,
+    ratio: (figure: string, other: string, label = EACH) => median(figure, label) / median(figure, other),
+    worst: (figure: string, label = EACH) =>
+      results.values(workload, label, figure).toSorted((a, b) => b - a)[0] ?? NaN,
+    bestPeer: (figure: string, pick: typeof Math.max) =>
+      results.best(workload, figure, PEERS, pick) ?? 'a job queue',
+  };
 }
 
-function targets(bench: Bench): Target[] {
-  const { results } = bench;
-  const ours = (workload: string, figure: string) => results.median(workload, orderTimeout.name, figure);
-  const ratio = (workload: string, figure: string, label: string, other: string) =>
-    results.median(workload, label, figure) / results.median(workload, other, figure);
-  const best = (kind: string, workload: string, figure: string, pick: typeof Math.max): string => {
-    const among = CONTENDERS.filter((contender) => contender.kind === kind);
-    return String(results.best(workload, figure, among, pick)?.label);
-  };
-  const speed = (workload: string, other: string) => ratio(workload, 'perSecond', orderTimeout.name, other);
-  const p99 = (workload: string, other: string) => ratio(workload, 'p99Ms', orderTimeout.name, other);
-  const burstPeer = best('peer', 'burst', 'perSecond', Math.max);
-  const limit = best('limit', 'burst', 'perSecond', Math.max);
-  const steadyPeer = best('peer', 'steady', 'p99Ms', Math.min);
-  const checkoutPeer = best('peer', 'checkouts', 'p99Ms', Math.min);
-  const schedulingPeer = best('peer', 'scheduling', 'perSecond', Math.max);
-  const bulkPeer = best('peer', 'scheduling', 'bulkPerSecond', Math.max);
-  const overBulk = ours('scheduling', 'perSecond') / results.median('scheduling', bulkPeer, 'bulkPerSecond');
-  const early = Math.max(...results.values('steady', orderTimeout.name, 'early'));
-  const worst = (label: string, figure: string) => Math.max(...results.values('contention', label, figure));
-  return [
-    ...ofKind(bench, 'other build').map(({ name }): Target => [
-      `Burst: speed ÷ that of ${name}`,
-      speed('burst', name),
-      '≥',
-      0.95,
-    ]),
-    [`Burst: speed ÷ the fastest peer's (${burstPeer})`, speed('burst', burstPeer), '≥', 1.5],
-    [`Burst: speed ÷ the limit (${limit})`, speed('burst', limit), '≥', 0.8],
-    [
-      'The same with one wake-up, so an idle broker',
-      ratio('burst', 'perSecond', IDLE_BROKER, limit),
-      '≥',
-      0.8,
-    ],
-    ['Burst: speed ÷ one transaction per message', speed('burst', ttlQueue.name), '≥', 25],
-    ['Burst: peak memory, MB', ours('burst', 'memoryMb'), '≤', 250],
-    ['Large burst: time ÷ that of the usual one', ratio('large', 'elapsedMs', 'large', 'usual'), '≤', 12],
-    [`Checkouts: p99 wait ÷ that under ${checkoutPeer}`, p99('checkouts', checkoutPeer), '≤', 1],
+const TARGETS: Record<string, (read: ReturnType<typeof reader>) => Target[]> = {
+  burst({ median, ratio, worst, bestPeer }) {
+    const peer = bestPeer('perSecond', Math.max);
+    return [
+      [`Burst, a message each: speed ÷ the fastest job queue's (${peer})`, ratio('perSecond', peer), '≥', 2],
+      ['Burst, a message each: speed ÷ hand-written SQL', ratio('perSecond', limit.name), '≥', 0.8],
+      ['Burst, `scheduleMany`: speed ÷ hand-written SQL', ratio('perSecond', limit.name, BULK), '≥', 0.9],
+      [
+        'Burst, `scheduleMany`: broker empty, ms after the last commit',
+        median('brokerEmptyAfterMs', BULK),
+        '≤',
+        1000,
+      ],
+      [
+        'Burst: memory in the worst run, MB',
+        Math.max(worst('memoryMb'), worst('memoryMb', BULK)),
+        '≤',
+        MEMORY_MB,
+      ],
+    ];
+  },
+  events({ median }) {
+    const lag = (label: string) => median('lastEventMs', label) / median('elapsedMs', label);
+    return [
+      ['Events, a message each: time to the last event ÷ to the last commit', lag(EACH), '≤', 2],
+      ['Events, `scheduleMany`: time to the last event ÷ to the last commit', lag(BULK), '≤', 2],
+    ];
+  },
+  scheduling({ ratio, bestPeer }) {
+    const [peer, bulkPeer] = [bestPeer('perSecond', Math.max), bestPeer('bulkPerSecond', Math.max)];
+    return [
+      [
+        `Scheduling in bulk: speed ÷ the fastest job queue's (${bulkPeer})`,
+        ratio('bulkPerSecond', bulkPeer, BULK),
+        '≥',
+        1,
+      ],
+      [
+        `Scheduling one by one: speed ÷ the fastest job queue's (${peer})`,
+        ratio('perSecond', peer, BULK),
+        '≥',
+        1,
+      ],
+    ];
+  },
+  busy: (read) => lateness('Busy', read),
+  quiet: (read) => lateness('Quiet', read),
+  checkouts({ ratio, worst, bestPeer }) {
+    const peer = bestPeer('elapsedMs', Math.min);
+    return [
+      [`Checkouts: p99 wait ÷ that under the fastest job queue (${peer})`, ratio('p99Ms', peer), '≤', 0.5],
+      [
+        `Checkouts: unexplained stalls over ${STALL_MS} ms in the worst run`,
+        worst('stallsUnexplained'),
+        '≤',
+        0,
+      ],
+    ];
+  },
+  memory: ({ median, ratio }) => [
+    ['Memory with the broker down, MB', median('memoryMb', BROKER_DOWN), '≤', MEMORY_MB],
+    ['Memory at ten times the burst, MB', median('memoryMb', TENFOLD_LOAD), '≤', MEMORY_MB],
+    ['Memory at ten times the burst ÷ at the burst', ratio('memoryMb', USUAL_LOAD, TENFOLD_LOAD), '≤', 1.2],
+  ],
+  contention: ({ median, worst }) => [
     ...[BUYERS_DESCENDING, BUYERS_OF_ALL].flatMap((label): Target[] => [
-      [`When ${label}: their rate, %`, results.median('contention', label, 'buyersPercent'), '≥', 85],
-      ['The same: deadlocks, worst run', worst(label, 'deadlocks'), '≤', 0],
+      [`When ${label}: their rate, %`, median('buyersPercent', label), '≥', 85],
+      [`When ${label}: deadlocks in the worst run`, worst('deadlocks', label), '≤', 0],
     ]),
-    [`When ${STUCK_STOCK}: the slowest checkout of another, ms`, worst(STUCK_STOCK, 'worstWaitMs'), '≤', 300],
-    [`When ${BAD_ROWS}: the latest close of a healthy one, ms`, worst(BAD_ROWS, 'latestMs'), '≤', 10_000],
-    ['Steady: closed early, worst run', early, '≤', 0],
-    [`Steady: p99 lateness ÷ the best peer's (${steadyPeer})`, p99('steady', steadyPeer), '≤', 1],
-    [
-      'Steady: p99 lateness of odd deadlines ÷ that of one hop',
-      ratio('steady', 'p99Ms', ODD_DEADLINES, ONE_HOP),
-      '≤',
-      2,
-    ],
-    [
-      `Scheduling: speed ÷ the fastest peer's (${schedulingPeer})`,
-      speed('scheduling', schedulingPeer),
-      '≥',
-      1,
-    ],
-    [`The same against the fastest bulk call (${bulkPeer})`, overBulk, '≥', 1],
-    ...CALL_CONCURRENCIES.map(callLabel).map((label): Target => [
+    [`When ${STUCK_STOCK}: the slowest checkout of another, ms`, worst('worstWaitMs', STUCK_STOCK), '≤', 300],
+    [`When ${BAD_ROWS}: the latest close of a healthy one, ms`, worst('latestMs', BAD_ROWS), '≤', 10_000],
+  ],
+  call: ({ median }) =>
+    CALL_CONCURRENCIES.map(callLabel).map((label) => [
       `Calls: speed ÷ what ${label} allows`,
-      results.median('call', label, 'perSecond') / results.median('call', label, 'allowedPerSecond'),
+      median('perSecond', label) / median('allowedPerSecond', label),
       '≥',
       0.9,
     ]),
-    [`MySQL: speed ÷ that of ${BY_HAND.name}`, speed('mysql', BY_HAND.name), '≥', 0.7],
-    ['MySQL: peak memory, MB', ours('mysql', 'memoryMb'), '≤', 250],
-    ['Many waiting: peak memory ÷ that with few', ratio('waiting', 'memoryMb', 'many', 'few'), '≤', 1.2],
-    ['Many waiting: peak memory, MB', results.median('waiting', 'many', 'memoryMb'), '≤', 250],
-    ['Many waiting: p99 lateness ÷ that with few', ratio('waiting', 'p99Ms', 'many', 'few'), '≤', 1.5],
+  mysql: ({ ratio, worst }) => [
+    ['MySQL, a message each: speed ÷ hand-written SQL', ratio('perSecond', limit.name), '≥', 0.7],
+    ['MySQL, `scheduleMany`: speed ÷ hand-written SQL', ratio('perSecond', limit.name, BULK), '≥', 0.7],
+    [
+      'MySQL: memory in the worst run, MB',
+      Math.max(worst('memoryMb'), worst('memoryMb', BULK)),
+      '≤',
+      MEMORY_MB,
+    ],
+  ],
+  waiting: ({ median, ratio }) => [
+    ['Many waiting: memory, MB', median('memoryMb', 'many'), '≤', MEMORY_MB],
+    ['Many waiting: memory ÷ that with few', ratio('memoryMb', 'few', 'many'), '≤', 1.2],
+    ['Many waiting: p99 lateness ÷ that with few', ratio('p99Ms', 'few', 'many'), '≤', 1.5],
+  ],
+};
+
+function lateness(shop: string, { ratio, worst, bestPeer }: ReturnType<typeof reader>): Target[] {
+  const peer = bestPeer('p99Ms', Math.min);
+  return [
+    [`${shop} shop: p99 lateness ÷ the best job queue's (${peer})`, ratio('p99Ms', peer), '≤', 1],
+    [`${shop} shop: orders closed early in the worst run`, worst('early'), '≤', 0],
   ];
+}
+
+/** The targets of the workloads that were run. Each ratio is one of two medians of one workload. */
+export function targetsTable(results: Results): string {
+  const rows = Object.entries(TARGETS)
+    .filter(([workload]) => results.of(workload).length > 0)
+    .flatMap(([workload, targets]) => targets(reader(results, workload)))
+    .map(([what, measured, bound, target]) => {
+      if (Number.isNaN(measured)) return [what, '', `${bound} ${target}`, 'not measured'];
+      const met = bound === '≥' ? measured >= target : measured <= target;
+      return [what, threeDigits(measured), `${bound} ${target}`, met ? 'met' : '**missed**'];
+    });
+  return table(['order-timeout', 'Measured', 'Target', ''], rows);
+}
+
+/** Where the poller wins, and where it does not. */
+export function pollingTable(results: Results): string {
+  const comparisons = [
+    ['Burst, a message each: time to the last commit', 'burst', 'elapsedMs', EACH],
+    ['Burst, `scheduleMany`: time to the last commit', 'burst', 'elapsedMs', BULK],
+    ['Busy shop: p99 lateness', 'busy', 'p99Ms', EACH],
+    ['Quiet shop: p99 lateness', 'quiet', 'p99Ms', EACH],
+  ] as const;
+  const rows = comparisons.flatMap(([what, workload, figure, label]) => {
+    const ratio = reader(results, workload).ratio(figure, polling.name, label);
+    return Number.isNaN(ratio)
+      ? []
+      : [[what, threeDigits(ratio), ratio < 1 ? 'order-timeout' : '**polling**']];
+  });
+  return table(['', 'order-timeout ÷ polling every 100 ms', 'Ahead'], rows);
+}
+
+function threeDigits(value: number): string {
+  return String(Number(value.toPrecision(3)));
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool } from 'pg';
 
-const POLL_MS = 100;
+const POLL_MS = 50;
 const MS_PER_TICK = 10;
 
 /** From an order's deadline to the commit of its history row, by Postgres's own record of commit times. */
@@ -42,9 +42,26 @@ export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1] ?? NaN;
 }
 
-/** The most memory that the process has had resident. */
-export function peakMemoryMb(pid: number): number {
-  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+/** Resident memory. */
+export function memoryMb(pid: number, when: 'now' | 'peak'): number {
+  return (procValue(pid, 'status', when === 'now' ? 'VmRSS' : 'VmHWM') * 1024) / 1e6;
+}
+
+/** What the process has written to disk so far. */
+export function writtenMb(pid: number): number {
+  return procValue(pid, 'io', 'write_bytes') / 1e6;
+}
+
+function procValue(pid: number, file: string, name: string): number {
+  return Number(
+    new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))?.[1],
+  );
+}
+
+/** Starts counting the CPU time of these processes. The result gives each one's so far, under its name. */
+export function cpuMeter(pids: Record<string, number | undefined>): () => Record<string, number> {
+  const started = Object.entries(pids).flatMap(([name, pid]) => (pid ? { name, pid, ms: cpuMs([pid]) } : []));
+  return () => Object.fromEntries(started.map(({ name, pid, ms }) => [name, cpuMs([pid]) - ms]));
 }
 
 /** The CPU time so far of these processes and their children, those that have ended included. */

@@ -1,8 +1,8 @@
 import type { Pool } from 'pg';
 
-const SHARED_SKU = 'flash';
-const OTHER_SKUS = 100;
-const UNITS = 1_000_000_000;
+export const SHARED_SKU = 'flash';
+export const OTHER_SKUS = 100;
+export const UNITS = 1_000_000_000;
 
 export interface Order {
   id: string;
@@ -76,8 +76,10 @@ export async function payOrders(pool: Pool, ids: string[]): Promise<void> {
 }
 
 /** Throws unless the stock balances, and each closed order, and no other, has one history row that is not early. */
-export async function checkOutcome(pool: Pool): Promise<void> {
-  const { rows } = await pool.query<Record<string, number>>(`
+export function checkOutcome(pool: Pool): Promise<void> {
+  return throwOnFaults(
+    pool,
+    `
     WITH held AS (
       SELECT sku, sum(quantity) AS quantity FROM order_items JOIN orders ON id = order_id
       WHERE status <> 'closed' GROUP BY sku),
@@ -87,7 +89,13 @@ export async function checkOutcome(pool: Pool): Promise<void> {
        WHERE reserved <> coalesce(quantity, 0) OR available + reserved <> ${UNITS}) AS "SKUs out of balance",
       count(*) FILTER (WHERE coalesce(times, 0) <> (status = 'closed')::int)::int AS "orders with a wrong history",
       count(*) FILTER (WHERE fired_at < expires_at)::int AS "orders closed early"
-    FROM orders LEFT JOIN firings USING (id)`);
+    FROM orders LEFT JOIN firings USING (id)`,
+  );
+}
+
+/** Each column of the query counts one kind of fault. */
+export async function throwOnFaults(pool: Pool, query: string): Promise<void> {
+  const { rows } = await pool.query<Record<string, number>>(query);
   const faults = Object.entries(rows[0] ?? {}).filter(([, count]) => count > 0);
   if (faults.length > 0) throw new Error(faults.map(([fault, count]) => `${count} ${fault}`).join(', '));
 }

@@ -15,6 +15,7 @@ import {
 /** Durability stays at its defaults: fsync and synchronous_commit are on. */
 const POSTGRES_SETTINGS = {
   track_commit_timestamp: 'on',
+  max_connections: 200,
   shared_buffers: '1GB',
   min_wal_size: '512MB',
   max_wal_size: '4GB',

@@ -1,95 +1,91 @@
 import { connect } from 'amqplib';
 import { brokerNames } from '../../dist/broker/names';
-import { productMemory, startCloser } from '../contenders/closer';
-import { orderTimeout } from '../contenders/order-timeout';
-import { waitUntil } from '../stage/observe';
-import { stageBurst, type Burst, type BurstOptions } from './stage-burst';
-import { interleave, ofKind, type Bench } from './workload';
-
-const EVENTS_QUEUE = 'events';
-
-export const IDLE_BROKER = 'order-timeout, one wake-up';
+import { ORDERS_PER_BULK_CALL, productMemory } from '../contenders/closer';
+import type { Contender } from '../contenders/contender';
+import type { Figures } from '../report/results';
+import { memoryMb, waitUntil, writtenMb } from '../stage/observe';
+import { withWideShop } from '../stage/wide-shop';
+import { brokerPid, stageBurst, WARM_UP_ORDERS, type Burst } from './stage-burst';
+import { fastestPeer, interleave, ofKind, type Bench } from './workload';
 
 export function burst(bench: Bench): Promise<void> {
-  const { servers, sizes, contenders } = bench;
-  return interleave(bench, 'burst', [
-    ...contenders.map((contender) => ({
+  return interleave(
+    bench,
+    bench.contenders.map((contender) => ({
       label: contender.name,
-      measure: () =>
-        stageBurst(servers, contender, {
-          count: contender.unbatched ? sizes.unbatchedBurst : sizes.burst,
-          watch: contender.kind === 'product' ? untilBrokerIsEmpty : undefined,
-        }),
-    })),
-    ...ofKind(bench, 'product').map((product) => ({
-      label: IDLE_BROKER,
-      measure: () => stageBurst(servers, product, { count: sizes.burst, oneWakeUp: true }),
-    })),
-  ]);
-}
-
-export function largeBurst(bench: Bench): Promise<void> {
-  const counts = { usual: bench.sizes.burst, large: bench.sizes.largeBurst };
-  return interleave(
-    bench,
-    'large',
-    Object.entries(counts).map(([label, count]) => ({
-      label,
-      measure: () => stageBurst(bench.servers, orderTimeout, { count }),
+      measure: () => measure(bench, contender),
     })),
   );
 }
 
-export function burstVariants(bench: Bench): Promise<void> {
-  const variants: Record<string, Omit<BurstOptions, 'count'>> = {
-    plain: {},
-    'events on': { prepare: bindEventsQueue, watch: untilEventsArrive },
-    'a fixed deadline': { hops: true },
-    'two replicas': {
-      async prepare(stage, timeoutMs) {
-        const replica = await startCloser(stage, orderTimeout, timeoutMs);
-        return () => replica.kill();
-      },
+/** The burst in a wide table of old orders, with a coupon step. */
+export function wideBurst(bench: Bench): Promise<void> {
+  const { servers, sizes } = bench;
+  const contenders = [
+    ...ofKind(bench, 'product', 'other build'),
+    ...fastestPeer(bench),
+    ...ofKind(bench, 'limit'),
+  ];
+  return withWideShop(servers, sizes.oldOrders, (shop) =>
+    interleave(
+      bench,
+      contenders.map((contender) => ({
+        label: contender.name,
+        measure: () => stageBurst(servers, contender, { count: sizes.burst, shop }),
+      })),
+    ),
+  );
+}
+
+/** The broker's disk writes count from before the first order is scheduled. */
+function measure({ servers, sizes }: Bench, contender: Contender): Promise<Figures> {
+  let writtenBeforeMb = 0;
+  return stageBurst(servers, contender, {
+    count: sizes.burst,
+    prepare(stage) {
+      const pid = brokerPid(stage, contender);
+      if (pid) writtenBeforeMb = writtenMb(pid);
+      return Promise.resolve();
     },
-  };
-  return interleave(
-    bench,
-    'variants',
-    Object.entries(variants).map(([label, variant]) => ({
-      label,
-      measure: () => stageBurst(bench.servers, orderTimeout, { count: bench.sizes.burst, ...variant }),
-    })),
-  );
-}
-
-/** The broker's own counts lag by seconds, so it is the service that is asked how many wake-ups it is done with. */
-async function untilBrokerIsEmpty({ closer, count, dueAtMs, finish }: Burst) {
-  const figures = await finish();
-  await waitUntil('the broker was empty', async () => {
-    const metrics = await (await fetch(`${String(closer.url)}/metrics`)).text();
-    const counts = [...metrics.matchAll(/^order_timeout_wake_ups_total\{.*outcome="done".* (\d+)$/gm)];
-    return counts.reduce((sum, [, done]) => sum + Number(done), 0) >= count;
+    async watch(burst) {
+      const pid = brokerPid(burst.stage, contender);
+      if (!pid) return burst.finish();
+      const waitingMb = memoryMb(pid, 'now');
+      const figures = await burst.finish();
+      const closedMb = memoryMb(pid, 'now');
+      if (contender.broker === 'rabbit') {
+        figures.brokerEmptyAfterMs = (await untilRabbitIsEmpty(burst)) - burst.dueAtMs - figures.elapsedMs;
+      }
+      return {
+        ...figures,
+        ...productMemory(burst.closer),
+        brokerMemoryMb: Math.max(waitingMb, closedMb, memoryMb(pid, 'now')),
+        brokerWrittenMb: writtenMb(pid) - writtenBeforeMb,
+      };
+    },
   });
-  return { ...figures, brokerEmptyMs: Date.now() - dueAtMs, ...productMemory(closer) };
 }
 
-const bindEventsQueue: BurstOptions['prepare'] = async ({ amqpUrl }) => {
-  const connection = await connect(amqpUrl);
-  const channel = await connection.createChannel();
-  await channel.assertQueue(EVENTS_QUEUE, { arguments: { 'x-queue-type': 'quorum' } });
-  await channel.bindQueue(EVENTS_QUEUE, brokerNames(undefined).eventsExchange, '#');
-  return () => connection.close();
-};
-
-async function untilEventsArrive({ stage, closer, count, dueAtMs, finish }: Burst) {
-  const figures = await finish();
+/**
+ * Resolves to the instant. A queue's current count leaves out messages on their way, and the management API lags by
+ * seconds, so the service is also asked how many messages it is done with.
+ */
+async function untilRabbitIsEmpty({ stage, contender, closer, count, timeoutMs }: Burst): Promise<number> {
+  const perMessage = contender.kind === 'product in bulk' ? ORDERS_PER_BULK_CALL : 1;
+  const messages = Math.ceil(WARM_UP_ORDERS / perMessage) + Math.ceil(count / perMessage);
+  const names = brokerNames(undefined);
   const connection = await connect(stage.amqpUrl);
-  const channel = await connection.createChannel();
-  await waitUntil(
-    'the events arrived',
-    async () => (await channel.checkQueue(EVENTS_QUEUE)).messageCount >= count,
-  );
-  const lastEventMs = Date.now() - dueAtMs;
-  await connection.close();
-  return { ...figures, lastEventMs, ...productMemory(closer) };
+  try {
+    const channel = await connection.createChannel();
+    await waitUntil('the broker was empty', async () => {
+      for (const queue of [names.waitQueue(timeoutMs), names.closeQueue])
+        if ((await channel.checkQueue(queue)).messageCount > 0) return false;
+      const metrics = await (await fetch(`${String(closer.url)}/metrics`)).text();
+      const counts = [...metrics.matchAll(/^order_timeout_wake_ups_total\{.*outcome="done".* (\d+)$/gm)];
+      return counts.reduce((sum, [, done]) => sum + Number(done), 0) >= messages;
+    });
+    return Date.now();
+  } finally {
+    await connection.close();
+  }
 }

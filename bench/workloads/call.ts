@@ -19,7 +19,6 @@ export const callLabel = (concurrency: number): string => `concurrency ${concurr
 export function call(bench: Bench): Promise<void> {
   return interleave(
     bench,
-    'call',
     CALL_CONCURRENCIES.map((concurrency) => ({
       label: callLabel(concurrency),
       measure: () => onStage(bench.servers, (stage) => measure(stage, concurrency, bench.sizes.callRounds)),

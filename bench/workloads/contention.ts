@@ -27,7 +27,6 @@ type Measure = (stage: Stage, scheduler: Scheduler, sizes: Sizes) => Promise<Fig
 export function contention(bench: Bench): Promise<void> {
   const fourOf = (skus: string[]) => () => skus.filter(() => Math.random() < 4 / skus.length);
   const measures: Record<string, Measure> = {
-    'buyers lock 4 of 40, ascending': withBuyers(fourOf(SKUS)),
     [BUYERS_DESCENDING]: withBuyers(fourOf(SKUS.toReversed())),
     [BUYERS_OF_ALL]: withBuyers(() => SKUS.toReversed()),
     [STUCK_STOCK]: withStuckStock,
@@ -41,7 +40,7 @@ export function contention(bench: Bench): Promise<void> {
           withContender(stage, contender, (scheduler) => measure(stage, scheduler, bench.sizes)),
         ),
     }));
-  return interleave(bench, 'contention', ofKind(bench, 'product', 'other build').flatMap(entries));
+  return interleave(bench, ofKind(bench, 'product', 'other build').flatMap(entries));
 }
 
 /** The buyers' rate with nothing to close, and then while orders on the same stock rows fall due. */

@@ -6,16 +6,19 @@ import type { Figures } from '../report/results';
 import { cpuMs } from '../stage/observe';
 import { onStage, type Stage } from '../stage/stage';
 import { fillWithWaiting } from './waiting';
-import type { Bench, Sizes } from './workload';
+import { interleave, type Bench, type Sizes } from './workload';
 
 const START_UP_MS = 2000;
 const LOG_PLANS = ['session_preload_libraries = auto_explain', 'auto_explain.log_min_duration = 0'];
 
 /** Has Postgres log the plan of each query that the service makes while nothing is due. */
-export function idle({ servers, sizes, results }: Bench): Promise<void> {
-  return results.record({ workload: 'idle', label: orderTimeout.name, run: 1 }, () =>
-    onStage(servers, (stage) => measure(stage, sizes)),
-  );
+export function idle(bench: Bench): Promise<void> {
+  return interleave(bench, [
+    {
+      label: orderTimeout.name,
+      measure: () => onStage(bench.servers, (stage) => measure(stage, bench.sizes)),
+    },
+  ]);
 }
 
 async function measure(stage: Stage, { fewWaiting, idleMs }: Sizes): Promise<Figures> {

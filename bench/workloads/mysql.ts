@@ -8,13 +8,14 @@ import {
   startMysql,
   type Mysql,
 } from '../../scripts/servers';
-import { productMemory, scheduleAll, withContender } from '../contenders/closer';
+import { productMemory, scheduleBurst, withContender } from '../contenders/closer';
+import type { Contender } from '../contenders/contender';
 import { BY_HAND, closeByHand } from '../contenders/mysql-by-hand';
-import { orderTimeout } from '../contenders/order-timeout';
 import type { Figures } from '../report/results';
 import { checkOutcome, countOf, loadOrders, RULE, TABLES } from '../stage/mysql-shop';
-import { cpuMs, sleepUntil } from '../stage/observe';
-import { interleave, type Bench } from './workload';
+import { cpuMeter, sleepUntil } from '../stage/observe';
+import { BUNDLED_SHOP } from '../stage/stage';
+import { interleave, ofKind, type Bench } from './workload';
 
 /** Durability stays at its defaults: the redo log and the binary log are flushed at each commit. */
 const SETTINGS = { innodb_buffer_pool_size: '1G', innodb_redo_log_capacity: '1G' };
@@ -38,10 +39,12 @@ type Measure = (run: Run) => Promise<Figures | undefined>;
 /** A burst on a shop's own tables on MySQL 8.4. */
 export async function mysql(bench: Bench): Promise<void> {
   const server = await startMysql({ flavour: 'mysql-8.4', settings: SETTINGS });
-  await interleave(bench, 'mysql', [
-    { label: orderTimeout.name, measure: () => onNewShop(bench, server, byService) },
-    { label: BY_HAND.name, measure: () => onNewShop(bench, server, byHand) },
-  ]).finally(() => server.kill());
+  const entries = ofKind(bench, 'product', 'product in bulk', 'other build', 'limit').map((contender) => ({
+    label: contender.name,
+    measure: () =>
+      onNewShop(bench, server, contender.kind === 'limit' ? byHand : (run) => byService(run, contender)),
+  }));
+  await interleave(bench, entries).finally(() => server.kill());
 }
 
 async function onNewShop(bench: Bench, server: Mysql, measure: Measure, headroom = 1): Promise<Figures> {
@@ -60,23 +63,22 @@ async function onNewShop(bench: Bench, server: Mysql, measure: Measure, headroom
   return onNewShop(bench, server, measure, headroom * 2);
 }
 
-async function byService(run: Run): ReturnType<Measure> {
+async function byService(run: Run, product: Contender): ReturnType<Measure> {
   const { bench, databaseUrl, shop, headroom } = run;
   const count = bench.sizes.burst;
   const vhost = await createVhost(bench.servers.rabbit);
-  const contender = { ...orderTimeout, settings: `rules: ${JSON.stringify({ close: RULE })}` };
-  const timeoutMs = Math.ceil(1 + count * 0.0001 * headroom) * 1000;
+  const contender = { ...product, settings: `rules: ${JSON.stringify({ close: RULE })}` };
+  const messages = product.kind === 'product in bulk' ? 0 : count;
+  const timeoutMs = Math.ceil((1 + messages * 0.0001) * headroom) * 1000;
   return withContender(
-    { databaseUrl, amqpUrl: vhost.url, redisPort: 0 },
+    { databaseUrl, amqpUrl: vhost.url, redisPort: 0, tables: BUNDLED_SHOP.tables },
     contender,
     async (scheduler, closer) => {
       const dueAtMs = Date.now() + loadingMs(run) + timeoutMs;
       const orders = (await loadOrders(shop, count, dueAtMs)).map((id) => ({ id, dueAtMs, timeoutMs }));
       if (Date.now() > dueAtMs - timeoutMs) return undefined;
       await sleepUntil(dueAtMs - timeoutMs);
-      // Alone, because a TTL starts on arrival, and a thousand calls at once take a while to leave.
-      await scheduleAll(scheduler, orders.slice(0, 1));
-      await scheduleAll(scheduler, orders.slice(1));
+      await scheduleBurst(scheduler, orders);
       const figures = await watch(run, dueAtMs, closer.pid, () => untilAllClosed(shop, count));
       return figures && { ...figures, ...productMemory(closer) };
     },
@@ -105,24 +107,21 @@ async function watch(
   closing: () => Promise<unknown>,
 ): ReturnType<Measure> {
   if (Date.now() > dueAtMs - QUIET_MS) return undefined;
-  const readCpu = () => ({
-    mysql: cpuMs([server.pid]),
-    broker: cpuMs([bench.servers.rabbit.pid]),
-    closer: closerPid ? cpuMs([closerPid]) : (process.cpuUsage().user + process.cpuUsage().system) / 1000,
-  });
   await sleepUntil(dueAtMs - QUIET_MS / 2);
-  const before = readCpu();
+  const cpu = cpuMeter({
+    closerCpuMs: closerPid,
+    databaseCpuMs: server.pid,
+    brokerCpuMs: closerPid && bench.servers.rabbit.pid,
+  });
+  const ownCpu = process.cpuUsage();
   await sleepUntil(dueAtMs);
   await closing();
-  const [elapsedMs, after, orders] = [Date.now() - dueAtMs, readCpu(), bench.sizes.burst];
-  return {
-    orders,
-    elapsedMs,
-    perSecond: (orders / elapsedMs) * 1000,
-    mysqlCpuMs: after.mysql - before.mysql,
-    brokerCpuMs: after.broker - before.broker,
-    closerCpuMs: after.closer - before.closer,
-  };
+  const [elapsedMs, orders, { user, system }] = [
+    Date.now() - dueAtMs,
+    bench.sizes.burst,
+    process.cpuUsage(ownCpu),
+  ];
+  return { elapsedMs, perSecond: (orders / elapsedMs) * 1000, closerCpuMs: (user + system) / 1000, ...cpu() };
 }
 
 /** The shared SKU is back in full with the last commit, and one row costs nothing to watch. */

@@ -10,8 +10,7 @@ const TIMEOUT_MS = 30 * 60_000;
 export function scheduling(bench: Bench): Promise<void> {
   return interleave(
     bench,
-    'scheduling',
-    ofKind(bench, 'product', 'peer').map((contender) => ({
+    ofKind(bench, 'product in bulk', 'peer').map((contender) => ({
       label: contender.name,
       measure: () =>
         onStage(bench.servers, (stage) =>
@@ -42,6 +41,6 @@ async function measure(scheduler: Scheduler, { scheduled, schedulingMs }: Sizes)
   await rate(scheduleEach, schedulingMs / 4);
   return {
     perSecond: await rate(scheduleEach, schedulingMs),
-    ...(scheduler.scheduleMany && { bulkPerSecond: await rate(scheduleAll, schedulingMs) }),
+    bulkPerSecond: await rate(scheduleAll, schedulingMs),
   };
 }

@@ -3,12 +3,12 @@ import { scheduleAll, withContender } from '../contenders/closer';
 import { orderTimeout } from '../contenders/order-timeout';
 import { loadOrders } from '../stage/orders';
 import { onStage, settle, type Stage } from '../stage/stage';
-import { measureSteady } from './steady';
+import { measureBusy } from './steady';
 import { interleave, type Bench } from './workload';
 
 const TIMEOUT_MS = 2 * 3600 * 1000;
 
-/** The steady workload while other orders wait. Each size is filled once, and has a broker to itself. */
+/** The busy workload while other orders wait. Each size is filled once, and has a broker to itself. */
 export async function waiting(bench: Bench): Promise<void> {
   const { servers, sizes } = bench;
   const rabbit = await startRabbit();
@@ -19,9 +19,9 @@ export async function waiting(bench: Bench): Promise<void> {
         await fillWithWaiting(many, sizes.manyWaiting);
         const entry = (label: string, stage: Stage, orders: number) => ({
           label,
-          measure: async () => ({ orders, ...(await measureSteady(stage, orderTimeout, sizes)) }),
+          measure: async () => ({ orders, ...(await measureBusy(stage, orderTimeout, sizes)) }),
         });
-        await interleave(bench, 'waiting', [
+        await interleave(bench, [
           entry('few', few, sizes.fewWaiting),
           entry('many', many, sizes.manyWaiting),
         ]);
