@@ -47,8 +47,11 @@ export async function findRelayed(database: Database): Promise<string[]> {
 }
 
 async function readOutbox({ sql, own }: Database, where: string): Promise<Set<string>> {
-  const batches = await sql<{ ids: unknown[] }>(`SELECT history_ids AS ids FROM ${own}outbox WHERE ${where}`);
-  return new Set(batches.flatMap(({ ids }) => ids.map(String)));
+  // As text, which is an array's on Postgres and JSON on MySQL.
+  const batches = await sql<{ ids: string }>(
+    `SELECT concat(history_ids) AS ids FROM ${own}outbox WHERE ${where}`,
+  );
+  return new Set(batches.flatMap(({ ids }) => ids.match(/\d+/g) ?? []));
 }
 
 /** Whether no event is waiting to be sent, and no call to be recorded. */
