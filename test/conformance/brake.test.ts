@@ -1,5 +1,5 @@
 import { ACTIONS, useActions } from './actions';
-import { eventually, metric, onEachDatabase, useTables } from './harness';
+import { eventually, metric, onEachDatabase, RULE, sleep, useTables } from './harness';
 
 onEachDatabase((env) => {
   const shop = useTables(env);
@@ -53,4 +53,30 @@ onEachDatabase((env) => {
       if (rule === 'set') expect(await shop.stock(rule)).toEqual({ locked: 0, available: 180 });
     },
   );
+});
+
+onEachDatabase((env) => {
+  const shop = useTables(env);
+
+  test('a batch that holds stock queues for the count, which other replicas never leave free', async () => {
+    await env.serve({ config: { rules: { close: { ...RULE, brake: { over: 50, per: '10m' } } } } });
+    const closes = async (sku: string) => {
+      await env.publish({ orderIds: await shop.orders(1, { sku }) });
+      await eventually(async () => expect((await shop.stock(sku)).available).toBe(1), 40_000);
+    };
+    await closes('alone');
+    let counting = true;
+    const others = [1, 2, 3].map(async () => {
+      const client = await env.connect();
+      while (counting) {
+        await client.query(`BEGIN; SELECT rule FROM ${env.own('rule_states')} FOR UPDATE`);
+        await sleep(15);
+        await client.query('COMMIT');
+      }
+    });
+
+    await closes('queued').finally(() => (counting = false));
+
+    await Promise.all(others);
+  });
 });
