@@ -1,5 +1,5 @@
 import { ACTIONS, useActions } from './actions';
-import { eventually, metric, onEachDatabase, RULE, sleep, useTables } from './harness';
+import { eventually, metric, onEachDatabase, RULE, useTables } from './harness';
 
 onEachDatabase((env) => {
   const shop = useTables(env);
@@ -60,23 +60,34 @@ onEachDatabase((env) => {
 
   test('a batch that holds stock queues for the count, which other replicas never leave free', async () => {
     await env.serve({ config: { rules: { close: { ...RULE, brake: { over: 50, per: '10m' } } } } });
+    let mostAttempts = 0;
     const closes = async (sku: string) => {
       await env.publish({ orderIds: await shop.orders(1, { sku }) });
-      await eventually(async () => expect((await shop.stock(sku)).available).toBe(1), 40_000);
+      await eventually(async () => {
+        for (const { attempts } of await env.sql(`SELECT attempts FROM ${env.own('holds')}`))
+          mostAttempts = Math.max(mostAttempts, attempts);
+        expect((await shop.stock(sku)).available).toBe(1);
+      }, 40_000);
     };
     await closes('alone');
     let counting = true;
     const others = [1, 2, 3].map(async () => {
       const client = await env.connect();
-      while (counting) {
-        await client.query(`BEGIN; SELECT rule FROM ${env.own('rule_states')} FOR UPDATE`);
-        await sleep(15);
-        await client.query('COMMIT');
-      }
+      const pause = env.pick({ postgres: 'pg_sleep', mysql: 'sleep' });
+      while (counting)
+        await client.query(
+          `BEGIN; SELECT rule FROM ${env.own('rule_states')} FOR UPDATE; SELECT ${pause}(0.015); COMMIT`,
+        );
     });
 
-    await closes('queued').finally(() => (counting = false));
+    try {
+      for (const sku of ['first', 'second', 'third']) await closes(sku);
+    } finally {
+      counting = false;
+      await Promise.all(others);
+    }
 
-    await Promise.all(others);
+    // A busy machine may stretch a wait or two past the limit.
+    expect(mostAttempts).toBeLessThan(3);
   });
 });
