@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { inCheckout } from '../../scripts/checkout';
 import { eventually, onEachDatabase, startHttpMock } from './harness';
 
+const RECORDED_DATABASE = /\borders[0-9a-f]{12}\b/g;
 const path = (...parts) => inCheckout('test/upgrade/fixtures', ...parts);
 
 describe.each(readdirSync(path()).filter((version) => existsSync(path(version, 'rules.yml'))))(
@@ -11,13 +12,17 @@ describe.each(readdirSync(path()).filter((version) => existsSync(path(version, '
       const read = (name) => readFileSync(path(version, name), 'utf8');
       const column = async (text) => (await env.sql(text)).map((row) => Object.values(row).join(' '));
 
-      test('its exemption, pause, open call and findings carry over', async () => {
+      test('its admission, exemption, pause, open call and findings carry over', async () => {
         // On a connection of its own, because a dump changes the session.
         const client = await env.connect();
         const [{ server }] = await env.sql('SELECT version() AS server');
         const product = /postgres|mariadb/.exec(server.toLowerCase())?.[0] ?? 'mysql';
-        await client.query(read(`rules.${product}.sql`));
+        // An upgrade stays in its database, whose name on MySQL is part of each stored table name.
+        const database = new URL(env.databaseUrl).pathname.slice(1);
+        await client.query(read(`rules.${product}.sql`).replace(RECORDED_DATABASE, database));
         await env.sql('UPDATE bookings SET status = 4 WHERE id = 4');
+        // A rule that counted as new would refuse to start over this row.
+        await env.sql(`UPDATE bookings SET created_at = ${env.ago(2 * 24 * 3600)} WHERE id = 5`);
         const shop = await startHttpMock();
         const service = await env.serve({ config: read('rules.yml'), env: { HOOK_URL: shop.url } });
         const history = () => column(`SELECT row_id, rule FROM ${env.own('history')} ORDER BY row_id, id`);
