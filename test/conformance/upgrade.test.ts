@@ -18,8 +18,7 @@ describe.each(readdirSync(path()).filter((version) => existsSync(path(version, '
         const [{ server }] = await env.sql('SELECT version() AS server');
         const product = /postgres|mariadb/.exec(server.toLowerCase())?.[0] ?? 'mysql';
         // An upgrade stays in its database, whose name on MySQL is part of each stored table name.
-        const database = new URL(env.databaseUrl).pathname.slice(1);
-        await client.query(read(`rules.${product}.sql`).replace(RECORDED_DATABASE, database));
+        await client.query(read(`rules.${product}.sql`).replace(RECORDED_DATABASE, env.databaseName));
         await env.sql('UPDATE bookings SET status = 4 WHERE id = 4');
         // A rule that counted as new would refuse to start over this row.
         await env.sql(`UPDATE bookings SET created_at = ${env.ago(2 * 24 * 3600)} WHERE id = 5`);

@@ -49,7 +49,7 @@ test('a server that does not answer, or refuses the login, is an outage', async 
 });
 
 test("an id that the database's encoding lacks is parked, and the rest of its batch fires", async () => {
-  const name = `${new URL(env.databaseUrl).pathname.slice(1)}_latin`;
+  const name = `${env.databaseName}_latin`;
   await env.sql(`CREATE DATABASE ${name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0`);
   const url = `${env.databaseUrl}_latin`;
   await queryOnce(

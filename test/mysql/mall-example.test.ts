@@ -26,9 +26,7 @@ describeEachServer((server) => {
   let published = 0;
 
   const grantsFor = (user: string, comment: string) =>
-    sqlFromGuide(comment, 'mysql')
-      .replaceAll('closer', user)
-      .replaceAll(' shop.', ` ${new URL(env.databaseUrl).pathname.slice(1)}.`);
+    sqlFromGuide(comment, 'mysql').replaceAll('closer', user).replaceAll(' shop.', ` ${env.databaseName}.`);
 
   /** A user with one of the guide's sets of grants, and no others. */
   async function createUser(comment: string) {

@@ -27,6 +27,7 @@ export async function createEnvironment({ server = 'postgres', zone }: Environme
 
   return {
     databaseUrl: database.url,
+    databaseName: database.name,
     /** The server's administrator, on this database. */
     adminUrl: database.adminUrl,
     amqpUrl: vhost.url,
